@@ -1,0 +1,39 @@
+"""Parameter sweeps over spin systems. Names are imported on first use, to start quickly."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spinsweep.analysis.bid import bid as bid
+    from spinsweep.analysis.hamming import hamming_histogram as hamming_histogram
+    from spinsweep.base.errors import InputError as InputError
+    from spinsweep.base.errors import SpinsweepError as SpinsweepError
+    from spinsweep.models.ising import Ising as Ising
+    from spinsweep.pipeline.reading import open_samples as open_samples
+    from spinsweep.runner.in_process import run as run
+    from spinsweep.sampling.in_memory import sample as sample
+
+_HOMES = {
+    "InputError": "base.errors",
+    "Ising": "models.ising",
+    "SpinsweepError": "base.errors",
+    "bid": "analysis.bid",
+    "hamming_histogram": "analysis.hamming",
+    "open_samples": "pipeline.reading",
+    "run": "runner.in_process",
+    "sample": "sampling.in_memory",
+}
+__all__ = list(_HOMES)
+__version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> Any:
+    if name == "testing":
+        return import_module("spinsweep.testing")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'spinsweep' has no attribute {name!r}")
+    return getattr(import_module(f"spinsweep.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__", "testing"]

@@ -1,0 +1,3 @@
+from spinsweep.cli.main import main
+
+main()

@@ -1,0 +1,14 @@
+"""The analyses. A new one is a file and a line here, or a `spinsweep.analyses` entry point."""
+
+from spinsweep.analysis.protocol import Analysis
+from spinsweep.base.registry import Registry
+
+ANALYSES: Registry[Analysis] = Registry(
+    "analysis",
+    "spinsweep.analyses",
+    {
+        "thermodynamics": "spinsweep.analysis.thermodynamics:Thermodynamics",
+        "hamming": "spinsweep.analysis.hamming:Hamming",
+        "bid": "spinsweep.analysis.bid:Bid",
+    },
+)

@@ -1,0 +1,120 @@
+"""Fits P(r) = C 2^-d binom(d, r), with d = d0 + d1 r, to a window of a Hamming histogram."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spinsweep.base import status
+from spinsweep.base.arrays import Array, ceil_div
+
+FEWEST_PAIRS = 28  # those of eight samples
+PEAK_BINS = 64
+FAR_OFF = 1e6
+WORST_KL_AT_EDGE = 0.1  # past it, a fit that scoring could not reach describes nothing
+
+
+@dataclass(frozen=True)
+class Fit:
+    status: str
+    d0: float = math.nan
+    d1: float = math.nan
+    log_kl: float = math.nan
+    distances: Array = field(default_factory=lambda: np.empty(0, np.int64))  # of the window
+    expected: Array = field(default_factory=lambda: np.empty(0))  # pairs, by the fitted model
+    log_kl_trace: Array = field(default_factory=lambda: np.empty(0))
+
+
+def _window(counts: Array, alpha_min: float, alpha_max: float) -> tuple[slice, bool]:
+    """Between the last distances whose cumulative share is within each alpha, and if widened."""
+    cumulative = np.cumsum(counts)
+    limits = np.array([alpha_min, alpha_max + 1e-12]) * cumulative[-1]
+    low, high = np.maximum(0, np.searchsorted(cumulative, limits, side="right") - 1).tolist()
+    low = max(0, min(low, len(counts) - 3))
+    return slice(low, max(high + 1, low + 3)), high < low + 2
+
+
+def _spans_two_peaks(r: Array, counts: Array, window: slice) -> bool:
+    """Whether the window goes down into a valley and up again."""
+    steps = (r[window.start :] - r[window.start]) // np.gcd.reduce(np.diff(r))
+    bins = steps // max(2, ceil_div(int(steps[-1]) + 1, PEAK_BINS))
+    height = np.bincount(bins, counts[window.start :])
+    before, after = np.cumsum(height), np.cumsum(height[::-1])[::-1]
+    rim = np.minimum(np.maximum.accumulate(height), np.maximum.accumulate(height[::-1])[::-1])
+    # A valley is deeper than the noise, which falls with the number of samples and not of pairs,
+    # and both its sides weigh something.
+    depth = min(0.5, max(0.15, 6 / (2 * counts.sum()) ** 0.25))
+    valley = np.flatnonzero(
+        (height < (1 - depth) * rim - 2 * np.sqrt(rim))
+        & (before > max(30, 0.01 * counts[window].sum()))
+        & (after > max(30, 0.01 * counts.sum()))
+    )
+    if not len(valley):
+        return False
+    first = np.split(valley, np.flatnonzero(np.diff(valley) > 1) + 1)[0]
+    floor = first[height[first] <= 1.1 * height[first].min()]
+    return bool(bins[window.stop - window.start - 1] > floor[-1])
+
+
+def fit_histogram(r: Array, counts: Array, alpha_min: float, alpha_max: float) -> Fit:
+    """Fit the counts at the observed distances r, ascending."""
+    if counts.sum() < FEWEST_PAIRS:
+        return Fit(status.TOO_FEW_SAMPLES)
+    # Identical states, and a leap to their mirror images before a third distance occurs
+    if len(r) < 3 or (r[0] == 0 and np.diff(r[:3]).max() > max(2, r[-1] / 2)):
+        return Fit(status.FROZEN, d0=0.0)
+    window, widened = _window(counts, alpha_min, alpha_max)
+    if _spans_two_peaks(r, counts, window):
+        return Fit(status.TWO_PEAKS, distances=r[window])
+    found = _minimize(r[window], counts[window], None, widened)
+    # When nearly all pairs are identical, the best fit leaves the range of a dimension.
+    if r[window.start] == 0 and counts[0] > counts[1] and not found.d0 > 0:
+        return Fit(status.FROZEN, d0=0.0)
+    return found if found.d0 > 0 else Fit(status.NOT_CONVERGED, distances=r[window])
+
+
+def refit(r: Array, counts: Array, alpha_min: float, alpha_max: float, near: Fit) -> Fit:
+    """Fit a resampled histogram, starting from the fit of the whole."""
+    r, counts = r[counts > 0], counts[counts > 0]
+    if len(r) < 3:
+        return Fit(status.FROZEN, d0=0.0)
+    window, widened = _window(counts, alpha_min, alpha_max)
+    return _minimize(r[window], counts[window], near, widened)
+
+
+def _minimize(distances: Array, counts: Array, near: Fit | None, widened: bool) -> Fit:
+    from spinsweep.kernels import bid
+
+    r, p = distances.astype(float), counts / counts.sum()
+    if near and near.d1 < 2:
+        guess = math.log(2 - near.d1), near.d0 / (2 - near.d1)
+    else:
+        mean = (p * r).sum()
+        guess = math.log(2 * mean / (p * (r - mean) ** 2).sum()) / 2, mean
+    q, losses = np.empty(len(r)), np.empty(bid.MOST_STEPS + 1)
+    log_s, peak, steps, converged = bid.fit(r, p, *guess, False, q, losses)
+    path, entropy = losses[: steps + 1].tolist(), -(p * np.log(p)).sum()
+    s = math.exp(log_s)
+    if not converged:
+        # Near d1 = 2 the branches meet, and scoring crawls. There, search along s alone.
+        from scipy.optimize import minimize_scalar
+
+        d0 = s * peak
+
+        def profile(s: float) -> float:
+            nonlocal d0
+            _, peak, steps, solved = bid.fit(r, p, math.log(s), d0 / s, True, q, losses)
+            if not solved:
+                return FAR_OFF
+            d0 = s * peak
+            path.append(min([losses[steps], *path[-1:]]))
+            return losses[steps]
+
+        s = minimize_scalar(profile, bounds=(1e-4, 2), options={"xatol": 1e-7}).x
+        if profile(s) - entropy > (FAR_OFF / 2 if near else WORST_KL_AT_EDGE) or s > 1.999:
+            return Fit(status.NOT_CONVERGED)
+        peak = d0 / s
+    # Three distances are fitted exactly, and leave a divergence of rounding noise.
+    trace = np.log(np.maximum(np.array(path) - entropy, 1e-15))
+    word = status.WIDENED if widened else status.OK
+    return Fit(word, s * peak, 2 - s, trace[-1], distances, q * counts.sum(), trace)

@@ -1,0 +1,85 @@
+"""What an analysis must offer: it measures one realization, then combines the measurements."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from spinsweep.base.arrays import Array
+from spinsweep.base.model import BITS, Model
+from spinsweep.base.progress import Tick
+from spinsweep.base.validation import Validated
+from spinsweep.base.variables import Variable
+from spinsweep.sampling.units import Verdict
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+Measurement = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Samples:
+    """One realization of one point. Indexing reads an array over its samples."""
+
+    model: Model
+    seed: int
+    realization: int
+    verdict: Verdict
+    measured: Mapping[str, Measurement]  # by the analyses that this one comes after
+    read: Callable[[str], Array]
+    tick: Tick
+
+    def __getitem__(self, name: str) -> Array:
+        return self.read(name)
+
+
+class Analysis(Validated, ABC):
+    """An analysis's fields are its options. In a config, a list of values makes one an axis."""
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1  # raise it when the same samples give other numbers
+    needs: ClassVar[frozenset[str]] = frozenset()  # among what a model `offers`
+    after: ClassVar[tuple[str, ...]] = ()  # analyses without axes, whose measurements it reads
+    provides: ClassVar[tuple[Variable, ...]] = ()  # to the summary; never measured at a bad point
+    headline: ClassVar[tuple[str, ...]] = ()  # for the report's table; by default the first
+    derives: ClassVar[tuple[Variable, ...]] = ()  # to the summary, by `combine`
+    details: ClassVar[tuple[Variable, ...]] = ()  # larger arrays, for `<details_store>.zarr`
+    details_store: ClassVar[str] = ""
+    counted: ClassVar[Variable | None] = None  # the realizations that gave its first variable
+
+    @classmethod
+    def unknown_key_problem(cls) -> str:
+        return f"the {cls.name} analysis has no such option."
+
+    @abstractmethod
+    def measure(self, samples: Samples) -> Measurement:
+        """Values by variable name, with `x_err` beside each estimate. What is left out is NaN."""
+
+    @classmethod
+    def combine(cls, summary: "xr.Dataset", model: type[Model]) -> dict[str, "xr.DataArray"]:
+        """What follows from the points together, along the axes of the study."""
+        return {}
+
+    @classmethod
+    def reads_states(cls) -> bool:
+        return BITS in cls.needs
+
+    @classmethod
+    def detail_lengths(cls, model: Model) -> dict[str, int]:
+        """The most values that `details` can have along each of their dimensions."""
+        return {}
+
+    @classmethod
+    def seconds(cls, model: Model, samples: int, variants: Sequence["Analysis"]) -> float:
+        """A rough time to measure one realization."""
+        return 1e-3 + 2e-7 * samples
+
+    @classmethod
+    def memory(cls, model: Model, samples: int) -> float:
+        return 160.0 * samples
+
+
+def with_errors(estimates: Mapping[str, tuple[float, float]]) -> Measurement:
+    values = {name: value for name, (value, _) in estimates.items()}
+    return values | {f"{name}_err": error for name, (_, error) in estimates.items()}

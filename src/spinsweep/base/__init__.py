@@ -1,0 +1,1 @@
+"""What every layer shares. Only `jit` and `vector` import Numba."""

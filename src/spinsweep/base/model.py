@@ -1,0 +1,194 @@
+"""What a model must offer. The samplers, the analyses and the pipeline know models only by this.
+
+A `Model` holds parameters. `prepare` gives an `Instance`, which makes and measures states, and
+moves them with `Chains`. States are arrays with one row per chain, in the instance's own form.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+
+from spinsweep.base.arrays import Array
+from spinsweep.base.errors import InputError
+from spinsweep.base.keys import stream
+from spinsweep.base.validation import Positive, Validated
+from spinsweep.base.variables import Variable
+
+BITS = "bits"  # what a model offers whose stored states are packed bits, one per site
+
+
+@dataclass(frozen=True)
+class Moves:
+    """How a model will be sampled, with each `auto` filled in."""
+
+    method: str
+    start: str
+    witness: str  # the method that equilibrates most surely; a pilot must agree with it
+    width: int  # chains in a pilot, and in a block when `chains` is auto
+    bit_parallel: bool = False  # `width` chains cost no more than one
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Rough figures for `check`, progress and batching. No result depends on them."""
+
+    sweep_seconds: float  # for all the chains together
+    tau: float  # in sweeps
+    memory: float  # bytes
+
+
+class Chains(Protocol):
+    stride: int  # sweeps that take under a second, after which Python gets control
+
+    def advance(self, sweeps: int) -> None: ...
+
+    def states(self) -> Array:
+        """A copy of the current states."""
+
+
+class Instance(ABC):
+    """One realization of a model."""
+
+    @abstractmethod
+    def start(self, kind: str, chains: range, rng: np.random.Generator) -> Array:
+        """First states for the chains with these numbers."""
+
+    @abstractmethod
+    def chains(self, method: str, states: Array, rng: np.random.Generator) -> Chains: ...
+
+    @abstractmethod
+    def observe(self, states: Array, chains: range) -> dict[str, Array]:
+        """The model's `observables`, with one value per state."""
+
+    @abstractmethod
+    def watch(self, states: Array, chains: range) -> Array:
+        """(quantity, state): what must be steady in equilibrium, the slowest modes among it."""
+
+    @abstractmethod
+    def similarity(self, left: Array, right: Array) -> Array:
+        """Row by row, a number that grows with likeness, blind to the model's symmetries."""
+
+    @abstractmethod
+    def hamiltonian(self, values: Array) -> Array:
+        """The total energy of decoded states (state, site)."""
+
+    @abstractmethod
+    def encode(self, states: Array) -> Array:
+        """Rows of `state_bytes` bytes, for the store."""
+
+    def symmetrize(self, states: Array, rng: np.random.Generator) -> Array:
+        """Each state under a random symmetry of the energy."""
+        return states
+
+
+class Model(Validated, ABC):
+    """A model's fields are its parameters."""
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 1  # raise it when the same seed gives other samples
+    methods: ClassVar[tuple[str, ...]]
+    starts: ClassVar[tuple[str, ...]] = ("random", "ordered")
+    usual_analyses: ClassVar[tuple[str, ...]]
+    size_parameter: ClassVar[str]  # the axis along which only N changes
+    temperature_parameters: ClassVar[tuple[str, ...]] = ("T",)
+    alphabet: ClassVar[tuple[int, ...]] = (-1, 1)
+    max_sweeps: ClassVar[int] = 250_000  # the default budget of a pilot
+    relax_sweeps: ClassVar[int] = 2000  # the default burn-in of `anneal` and `relax`
+
+    T: Positive | None = None
+    """Temperature, with k_B = 1."""
+
+    @classmethod
+    def unknown_key_problem(cls) -> str:
+        return f"the {cls.name} model has no such parameter."
+
+    @property
+    @abstractmethod
+    def sites(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def observables(self) -> tuple[Variable, ...]: ...
+
+    @abstractmethod
+    def moves(
+        self, method: str | None, start: str | None, equilibrium: bool, chains: int | None
+    ) -> Moves:
+        """Fill in what the user left on auto, which is None."""
+
+    @abstractmethod
+    def cost(self, method: str, chains: int) -> Cost: ...
+
+    @abstractmethod
+    def prepare(self, rng: np.random.Generator) -> Instance:
+        """Build a realization, drawing any disorder from `rng`."""
+
+    def hamiltonian(self, states: Any, *, seed: int = 0, realization: int = 0) -> Array:
+        """The total energy of states with the sites along the last axis."""
+        values = np.asarray(states)
+        if values.shape[-1:] != (self.sites,):
+            raise InputError(
+                f"must end in an axis of {self.sites} sites, not {values.shape}", "states"
+            )
+        if not np.isin(values, self.alphabet).all():
+            raise InputError(f"must hold only {', '.join(map(str, self.alphabet))}", "states")
+        energies = self.instance(seed, realization).hamiltonian(values.reshape(-1, self.sites))
+        return energies.reshape(values.shape[:-1])[()]
+
+    @property
+    def temperature(self) -> float | None:
+        return self.T
+
+    @property
+    def disorder(self) -> dict[str, Any] | None:
+        """The parameters that define the random part of an instance, if it has one."""
+        return None
+
+    @property
+    def symmetric(self) -> bool:
+        """Whether the mean magnetization is zero by symmetry."""
+        return False
+
+    @property
+    def critical_temperature(self) -> float | None:
+        return None
+
+    @property
+    def offers(self) -> set[str]:
+        return {BITS, *(variable.name for variable in self.observables)}
+
+    @property
+    def state_bytes(self) -> int:
+        return -(-self.sites // 8)
+
+    def decode(self, stored: Array) -> Array:
+        """(sample, site) values from the rows that `Instance.encode` gave."""
+        spins = np.unpackbits(stored, axis=-1, count=self.sites).view(np.int8)
+        spins += spins
+        spins -= 1
+        return spins
+
+    def picture(self, state: Array) -> Array:
+        """One decoded state as a 2-D image."""
+        side = int(np.ceil(np.sqrt(len(state))))
+        return np.pad(state.astype(float), (0, -len(state) % side), constant_values=np.nan).reshape(
+            -1, side
+        )
+
+    def exact(self) -> dict[str, float]:
+        """Known values of summary variables at these parameters."""
+        return {}
+
+    def identity(self) -> dict[str, Any]:
+        """What enters keys and random streams."""
+        values = self.model_dump(mode="json", exclude=set(self.temperature_parameters))
+        return {"model": self.name, **values, "T": self.temperature}
+
+    def at_temperature(self, temperature: float) -> "Model":
+        return self.replace(**{**dict.fromkeys(self.temperature_parameters), "T": temperature})
+
+    def instance(self, seed: int = 0, realization: int = 0) -> Instance:
+        """A realization. It is the same whatever the parameters outside `disorder`."""
+        return self.prepare(stream("disorder", self.name, self.disorder, seed, realization))

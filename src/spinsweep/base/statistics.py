@@ -1,0 +1,43 @@
+"""The jackknife, over independent chains where there are enough and over stretches otherwise."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from spinsweep.base.arrays import Array
+
+MIN_BLOCKS = 32
+
+
+def jackknife_blocks(chain: Array, most: int) -> Array:
+    """A block number for each sample. The samples of a chain must be in the order of time."""
+    chains, rank = np.unique(chain, return_inverse=True)
+    if len(chains) >= MIN_BLOCKS:
+        return rank * min(most, len(chains)) // len(chains)
+    position = np.empty(len(chain), np.int64)
+    position[np.argsort(chain, kind="stable")] = np.arange(len(chain))
+    return position * min(MIN_BLOCKS, len(chain)) // len(chain)
+
+
+def jackknife(formula: Callable[..., Array], blocks: Array, *series: Array) -> tuple[float, float]:
+    """A function of the means of some series, and its standard error."""
+    sizes = np.bincount(blocks)
+    sums = [np.bincount(blocks, values) for values in series]
+    with np.errstate(all="ignore"):
+        value = formula(*(total.sum() / len(blocks) for total in sums))
+        left_out = formula(*((total.sum() - total) / (len(blocks) - sizes) for total in sums))
+        error = np.sqrt((len(left_out) - 1) * np.var(left_out - left_out[0]))
+    return (float(value), float(error)) if np.isfinite(value + error) else (np.nan, np.nan)
+
+
+def half_sample_shifts(parts: Array) -> Array:
+    """How totals move when half of the blocks are deleted and the others count twice.
+
+    `parts` is (block, ...): what each block adds to the totals. The halves come from a Hadamard
+    matrix, so for a linear estimate their scatter is the delete-one jackknife's error. Unlike
+    its small steps, they also measure an estimate that jumps or bends.
+    """
+    order = np.arange(1 << (len(parts) - 1).bit_length())
+    signs = np.where(np.bitwise_count(order[:, None] & order[: len(parts)]) % 2, -1.0, 1.0)
+    # Whole numbers, so that the product is exact on any CPU.
+    return signs @ (len(parts) * parts - parts.sum(axis=0)) / len(parts)

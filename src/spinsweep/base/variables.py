@@ -1,0 +1,75 @@
+"""Each variable is declared once. Attributes, plot labels and `spinsweep models` come from here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from spinsweep.base.arrays import Array
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    label: str
+    meaning: str
+    kind: Literal["estimate", "number", "count", "word"] = "estimate"  # estimates have a `_err`
+    dims: tuple[str, ...] = ()  # beyond the study's axes
+
+    @property
+    def attrs(self) -> dict[str, str]:
+        return {"long_name": self.label, "description": self.meaning}
+
+    @property
+    def fill(self) -> Any:
+        return 0 if self.kind == "count" else np.nan
+
+    @property
+    def dtype(self) -> str:
+        return {"count": "<i8", "word": "O"}.get(self.kind, "<f8")
+
+    def filled(self, shape: tuple[int, ...], word: str = "") -> Array:
+        return np.full(shape, word if self.kind == "word" else self.fill, self.dtype)
+
+    @property
+    def error(self) -> "Variable":
+        meaning = f"standard error of {self.name}"
+        return Variable(f"{self.name}_err", f"error of {self.label}", meaning, "number", self.dims)
+
+
+def with_error_variables(declared: Iterable[Variable]) -> list[Variable]:
+    return [v for one in declared for v in ([one, one.error] if one.kind == "estimate" else [one])]
+
+
+# Per sample
+packed_state = Variable(
+    "state", "packed state", "numpy.unpackbits(row, count=sites) gives 1 for +1 and 0 for -1"
+)
+state = Variable("state", "state", "the value of each site")
+chain = Variable("chain", "chain", "the independent chain that gave the sample", "count")
+sweep = Variable("sweep", "sweep", "sweeps that the chain had made at this point", "count")
+energy = Variable("energy", "energy per site", "H / N")
+magnetization = Variable("magnetization", "magnetization", "m, the mean of the spins")
+sublattice_magnetization = Variable(
+    "sublattice_magnetization",
+    "sublattice magnetization",
+    "|sum of s exp(2 pi i c / n)| / N, where c is a site's sublattice, one of n; for J < 0",
+)
+structure_factor = Variable(
+    "structure_factor",
+    "structure factor",
+    "|sum of s exp(i k x)|² / N at k = 2 pi / L along the first lattice axis",
+)
+
+# Per point
+status = Variable("status", "status", "ok, or one word for what is wrong", "word")
+sites = Variable("sites", "sites N", "the number of sites", "count")
+method = Variable("method", "method", "the moves that were used", "word")
+burn_in = Variable("burn_in", "burn-in", "sweeps before a chain's first sample", "count")
+thin = Variable("thin", "thinning", "sweeps between the samples of a chain", "count")
+tau = Variable(
+    "tau",
+    "autocorrelation time (sweeps)",
+    "integrated autocorrelation time in sweeps, the largest of energy's and the order parameters'",
+)

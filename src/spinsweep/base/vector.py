@@ -1,0 +1,149 @@
+"""A 512-bit vector type for Numba: eight uint64 lanes with the usual operators.
+
+LLVM lowers it to AVX-512, AVX2 or NEON, so one source gives the same bits on every CPU.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+LANES = 8
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+_V = ir.VectorType(_I64, LANES)
+
+Vector = Any  # exists only inside kernels
+Registers = Any  # what `registers` returns
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__("u64x8")
+
+
+_vector = _VectorType()
+
+
+@register_model(_VectorType)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, _V)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.bitcast(builder.gep(data, [args[1]]), _V.as_pointer())
+
+
+def _call(builder: Any, name: str, *args: Any) -> Any:
+    kind = ir.FunctionType(args[0].type, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+@intrinsic
+def load(_: Any, words: Any, start: Any) -> Any:
+    """Words start..start+7 of a contiguous uint64 array."""
+    return _vector(words, types.intp), lambda c, b, s, a: b.load(_address(c, b, s, a), align=8)
+
+
+@intrinsic
+def store(_: Any, words: Any, start: Any, value: Any) -> Any:
+    def build(c: Any, b: Any, s: Any, a: Any) -> None:
+        b.store(a[2], _address(c, b, s, a), align=8)
+
+    return types.void(words, types.intp, _vector), build
+
+
+@intrinsic(prefer_literal=True)
+def registers(_: Any, count: Any) -> Any:
+    """A constant number of vectors. Indexed by constants, they never touch memory."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def build(c: Any, b: Any, s: Any, a: Any) -> Any:
+        slots = cgutils.alloca_once(b, ir.ArrayType(_V, count.literal_value))
+        return b.bitcast(slots, _V.as_pointer())
+
+    return types.CPointer(_vector)(count), build
+
+
+@intrinsic
+def splat(_: Any, word: Any) -> Any:
+    def build(c: Any, b: Any, s: Any, a: Any) -> Any:
+        first = b.insert_element(_V(None), a[0], _I32(0))
+        return b.shuffle_vector(first, first, ir.VectorType(_I32, LANES)(None))
+
+    return _vector(types.uint64), build
+
+
+@intrinsic
+def lane(_: Any, vector: Any, index: Any) -> Any:
+    return types.uint64(_vector, types.intp), lambda c, b, s, a: b.extract_element(*a)
+
+
+@intrinsic
+def popcount(_: Any, value: Any) -> Any:
+    """Set bits of each lane of a vector, or of one word."""
+    if value == _vector:
+        return _vector(_vector), lambda c, b, s, a: _call(b, "llvm.ctpop.v8i64", *a)
+    return types.int64(types.uint64), lambda c, b, s, a: b.ctpop(*a)
+
+
+@intrinsic
+def trailing_zeros(_: Any, word: Any) -> Any:
+    return types.uint64(types.uint64), lambda c, b, s, a: b.cttz(a[0], cgutils.false_bit)
+
+
+@intrinsic
+def mirror_bytes(_: Any, word: Any) -> Any:
+    """Reverse the bits within each byte of a word."""
+    return types.uint64(types.uint64), lambda c, b, s, a: b.bswap(b.bitreverse(*a))
+
+
+@intrinsic
+def any_bit(_: Any, vector: Any) -> Any:
+    def build(c: Any, b: Any, s: Any, a: Any) -> Any:
+        lanes = b.bitcast(b.icmp_unsigned("!=", a[0], _V(None)), ir.IntType(LANES))
+        return b.icmp_unsigned("!=", lanes, ir.IntType(LANES)(0))
+
+    return types.boolean(_vector), build
+
+
+@intrinsic
+def below(_: Any, left: Any, right: Any) -> Any:
+    """All ones in each lane where left < right, unsigned."""
+    return _vector(_vector, _vector), lambda c, b, s, a: b.sext(b.icmp_unsigned("<", *a), _V)
+
+
+@intrinsic
+def select(_: Any, mask: Any, yes: Any, no: Any) -> Any:
+    """Bit by bit, `yes` where the mask is set and `no` elsewhere."""
+
+    def build(c: Any, b: Any, s: Any, a: Any) -> Any:
+        return b.or_(b.and_(a[0], a[1]), b.and_(b.not_(a[0]), a[2]))
+
+    return _vector(_vector, _vector, _vector), build
+
+
+def _define(operation: Any, instruction: str) -> None:
+    """Give vectors a binary operator. Lowered directly, it compiles far faster than an overload."""
+
+    @type_callable(operation)
+    def _(context: Any) -> Any:
+        return lambda left, right: _vector if left == right == _vector else None
+
+    lower_builtin(operation, _vector, _vector)(lambda c, b, s, a: getattr(b, instruction)(*a))
+
+
+_define(operator.and_, "and_")
+_define(operator.or_, "or_")
+_define(operator.xor, "xor")
+_define(operator.add, "add")
+_define(operator.sub, "sub")
+_define(operator.lshift, "shl")
+_define(operator.rshift, "lshr")
+type_callable(operator.invert)(lambda context: lambda v: _vector if v == _vector else None)
+lower_builtin(operator.invert, _vector)(lambda c, b, s, a: b.not_(*a))

@@ -1,0 +1,52 @@
+"""`run` and `init`: the packaged workflow, started here or set up for `snakemake`."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+from spinsweep.base.errors import InputError, SpinsweepError
+from spinsweep.base.machine import usable_cores
+from spinsweep.pipeline.config import load_config
+from spinsweep.runner.run import Run
+from spinsweep.runner.snakefile import DEFAULT_CONFIG, SNAKEFILE, WORKFLOW, Sweep
+from spinsweep.runner.stages import closing_lines
+
+PROFILE = "profiles/default"
+
+
+def run_workflow(path: str, cores: int | None) -> None:
+    run = Sweep.prepared = Run(load_config(path))
+    if not all(stage.is_done() for stage in run.stages):
+        from snakemake.cli import main as snakemake
+
+        try:
+            snakemake([
+                "--snakefile", SNAKEFILE,
+                "--workflow-profile", str(WORKFLOW / PROFILE),
+                "--profile", "none",
+                "--quiet", "rules", "progress", "host",
+                "--cores", str(cores or usable_cores()),
+            ])  # fmt: skip
+        except SystemExit as stop:
+            if stop.code:
+                raise SpinsweepError(
+                    "The run did not finish. What is done is stored for the next."
+                ) from None
+    print(*closing_lines(run.config, run.stages), sep="\n")
+
+
+def init_folder(folder: Path) -> None:
+    templates = WORKFLOW.parent / "templates"
+    sources = {
+        folder / "Snakefile": templates / "Snakefile",
+        folder / DEFAULT_CONFIG: templates / "config.yaml",
+        folder / PROFILE / "config.yaml": WORKFLOW / PROFILE / "config.yaml",
+    }
+    for target in sources:
+        if target.exists():
+            raise InputError(f"{target} already exists, so nothing was written")
+    for target, source in sources.items():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(source, target)
+        print(f"Wrote {target}")
+    print(f"Next: cd {shlex.quote(str(folder))} && spinsweep run {DEFAULT_CONFIG}")

@@ -1,0 +1,69 @@
+"""`check` and `status`: what a config will take, and how far it has got."""
+
+import math
+
+from spinsweep.base.machine import duration_text, size_text, usable_cores
+from spinsweep.pipeline.cluster import FAILED
+from spinsweep.pipeline.config import load_config
+from spinsweep.pipeline.sample_stage import pilot_keys, planned_units
+from spinsweep.pipeline.study import Study
+from spinsweep.runner.run import Run
+from spinsweep.runner.stages import closing_lines
+from spinsweep.store.units import UNITS
+
+STAGE_SECONDS = 1.5  # for a job to start, or a few figures
+
+
+def print_needs(path: str) -> None:
+    run = Run(load_config(path))
+    for name, study in run.config.studies.items():
+        needs, axes = run.needs[name], study.grid.axes
+        shape = " × ".join(f"{len(values)} {key}" for key, values in axes.items())
+        invalid = math.prod(study.grid.shape) - needs.points
+        print(
+            f"{name}: {needs.points} point{'s' * (needs.points > 1)}"
+            + f" ({shape})" * bool(shape)
+            + f", {invalid} invalid" * bool(invalid)
+            + f", {study.sampling.samples} samples each"
+        )
+        print(f"  analyses: {', '.join(study.analyses) or 'none'}")
+        print(f"  time: roughly {duration_text(max(1, needs.seconds))} on one core")
+        print(f"  memory: {size_text(needs.memory)} per worker")
+        print(f"  disk: {size_text(needs.disk)} before compression")
+    workers = run.workers(usable_cores())
+    seconds = sum(needs.seconds for needs in run.needs.values()) / workers
+    total = duration_text(seconds + STAGE_SECONDS * len(run.stages))
+    print(f"{path} is valid. Estimated time from scratch: {total} on {workers} of the cores here.")
+
+
+def print_status(path: str) -> None:
+    run = Run(load_config(path))
+    for name, study in run.config.studies.items():
+        done, missing, failed = _count_points(study)
+        invalid = math.prod(study.grid.shape) - len(study.points)
+        counts = f"{done} done, {missing} missing, {failed} failed" + f", {invalid} invalid" * bool(
+            invalid
+        )
+        print(f"{name}: {math.prod(study.grid.shape)} points: {counts}")
+        stages = [stage for stage in run.stages if stage.study is study]
+        for label, wanted in ("done", True), ("missing", False):
+            if names := [stage.name for stage in stages if stage.is_done() == wanted]:
+                print(f"  stages {label}: {', '.join(names)}")
+        if not all(stage.is_done() for stage in stages):
+            for key in sorted(study.folder.keys(FAILED))[:5]:
+                print(f"  failed: {study.folder.stored(FAILED, key).read_text().splitlines()[0]}")
+    for line in closing_lines(run.config, run.stages):
+        print(line)
+
+
+def _count_points(study: Study) -> tuple[int, int, int]:
+    stored, failures = study.folder.keys(UNITS), study.folder.keys(FAILED)
+    failed = {point.index for key, (point, _) in pilot_keys(study).items() if key in failures}
+    missing = set()
+    for ladder, _, units in planned_units(study):
+        lacking = {unit.key() for unit in units or ()} - stored
+        if lacking or units is None:
+            missing |= {point.index for point in ladder}
+        if lacking & failures:
+            failed |= {point.index for point in ladder}
+    return len(study.points) - len(missing), len(missing - failed), len(missing & failed)

@@ -1,0 +1,217 @@
+"""The Ising model's Markov chains: each sets up the tables of a kernel and calls it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+
+from spinsweep.base.arrays import VECTOR_BITS, Array, aligned_zeros, pack_words, unpack_words
+from spinsweep.base.lattices import Lattice
+from spinsweep.base.model import Chains
+from spinsweep.base.vector import LANES
+from spinsweep.kernels import flood, local, packed, random
+from spinsweep.kernels.swendsen_wang import swendsen_wang
+from spinsweep.kernels.wolff import wolff
+
+SWEEPS_PER_FLOOD = 8
+TILE = 4096  # sites whose sublattices are swept in turn while they are in cache
+Acceptance = Callable[[Array], Array]  # of the energy change over T
+
+
+@dataclass(frozen=True)
+class System:
+    graph: Lattice
+    everywhere: Array  # one state with every spin up
+    J: float
+    h: float
+    T: float
+
+    @property
+    def antiferro(self) -> np.uint64:
+        return np.uint64(2**64 - 1 if self.J < 0 else 0)
+
+    def freezing(self, strength: float) -> Array:
+        """The threshold at which a satisfied bond joins a cluster."""
+        return random.thresholds(-math.expm1(-2 * abs(strength) / self.T))
+
+
+def metropolis(cost: Array) -> Array:
+    """min(1, exp(-cost)), except that no move within ln 2 of free is sure.
+
+    In a fixed order, sure moves both ways cycle for ever: on a chain, on small lattices, and
+    everywhere as T grows. Scaling a move and its reverse alike keeps detailed balance.
+    """
+    return np.exp(np.minimum(0, -cost) + np.minimum(0, np.abs(cost) - math.log(2)))
+
+
+def heat_bath(cost: Array) -> Array:
+    return np.exp(-np.logaddexp(0, cost))
+
+
+@lru_cache(maxsize=8)
+def _visiting_order(graph: Lattice) -> tuple[Array, Array]:
+    """Rows of site, missing bonds and neighbors, and each count of missing bonds that occurs."""
+    sites = np.arange(graph.sites, dtype=np.uint32)
+    order = np.argsort(sites // TILE * graph.cell.colors + graph.colors, kind="stable")
+    missing = (graph.neighbors == sites[:, None]).sum(axis=1, dtype=np.uint32)
+    return np.column_stack([sites, missing, graph.neighbors])[order], np.unique(missing)
+
+
+class LocalChains:
+    """Sweeps of single-spin moves, on 512 chains at once."""
+
+    def __init__(
+        self, system: System, states: Array, rng: np.random.Generator, acceptance: Acceptance
+    ) -> None:
+        graph = system.graph
+        self.stride = max(1, 2**24 // graph.sites)
+        self._system, self._shape = system, states.shape
+        self._generator = random.new_state(rng)
+        self._planes = aligned_zeros(64 * states.shape[1], LANES)
+        packed.words_to_planes(states, self._planes)
+
+        visits, occurring = _visiting_order(graph)
+        coordination = graph.cell.coordination
+        missing, spin, counted = np.ix_(
+            np.arange(coordination + 1),
+            np.array([-1, 1] if system.h else [0]),
+            np.arange(coordination + 1),
+        )
+        # A site is its own missing neighbor, which an antiferromagnet counts as unsatisfied.
+        unsatisfied = counted - missing * (system.J < 0)
+        change = (
+            2 * abs(system.J) * (coordination - missing - 2 * unsatisfied) + 2 * system.h * spin
+        )
+        with np.errstate(over="ignore"):
+            chance = acceptance(np.clip(change / system.T, -1e3, 1e3))
+        levels = 1 + int(np.flatnonzero((chance[occurring] < 1).any(axis=(0, 1))).max())
+        self._table = random.thresholds(chance[:, :, :levels]).ravel()
+        self._visits = visits
+        self._sweep = local.sweeper(coordination, levels, bool(system.h))
+
+    def advance(self, sweeps: int) -> None:
+        antiferro = self._system.antiferro
+        self._sweep(self._planes, self._visits, self._table, antiferro, self._generator, sweeps)
+
+    def states(self) -> Array:
+        return self._as_states(self._planes)
+
+    def _as_states(self, planes: Array) -> Array:
+        states = np.empty(self._shape, np.uint64)
+        packed.planes_to_words(planes, states)
+        return states
+
+
+@lru_cache(maxsize=8)
+def _bonds_by_site(graph: Lattice) -> Array:
+    return graph.bonds[np.argsort(graph.bonds[:, 0], kind="stable")]
+
+
+class HybridChains(LocalChains):
+    """Metropolis sweeps for the short scales, and every few sweeps a cluster flip for the long."""
+
+    def __init__(self, system: System, states: Array, rng: np.random.Generator) -> None:
+        super().__init__(system, states, rng, metropolis)
+        self.stride = max(1, min(2**13, 2**22 // system.graph.sites))
+        self._rng, self._elapsed = rng, 0
+        self._bonds = _bonds_by_site(system.graph)
+        # Two sublattices that cannot close around an odd length meet in a wall along each axis.
+        graph = system.graph
+        self._has_seams = system.J < 0 and graph.cell.colors == 2 and not graph.has_sublattices
+        self._threshold = system.freezing(system.J)
+        self._active = aligned_zeros(len(self._bonds), LANES)
+        self._cluster = aligned_zeros(*self._planes.shape)
+
+    def advance(self, sweeps: int) -> None:
+        while sweeps:
+            step = min(sweeps, SWEEPS_PER_FLOOD - self._elapsed % SWEEPS_PER_FLOOD)
+            super().advance(step)
+            self._elapsed += step
+            sweeps -= step
+            if self._elapsed % SWEEPS_PER_FLOOD == 0:
+                self._flip_clusters(self._elapsed // SWEEPS_PER_FLOOD)
+                if self._has_seams:
+                    self._move_seams()
+
+    def _move_seams(self) -> None:
+        """Shift and mirror random chains: by local moves, a seam takes L³ sweeps to get round."""
+        graph = self._system.graph
+        grid = self._planes[: graph.sites].reshape(*[graph.length] * graph.cell.dimensions, LANES)
+        for axis in range(graph.cell.dimensions):
+            self._blend(grid, np.roll(grid, self._rng.integers(graph.length), axis))
+            self._blend(grid, np.flip(grid, axis))
+
+    def _blend(self, grid: Array, moved: Array) -> None:
+        grid ^= (grid ^ moved) & self._rng.bit_generator.random_raw(LANES)
+
+    def _flip_clusters(self, turn: int) -> None:
+        system, sites = self._system, self._system.graph.sites
+        # Few seeds turn the largest clusters against each other, and many the small ones.
+        scales = max(1, (sites.bit_length() - 5) // 2)
+        seeds = self._rng.integers(sites, size=2 * 4 ** (turn % scales))
+        flood.find_clusters(
+            self._planes, self._bonds, self._threshold, system.antiferro, seeds, self._generator,
+            self._active, self._cluster,
+        )  # fmt: skip
+        if system.h:
+            size, up = (
+                packed.count_masked(self._as_states(planes), system.everywhere)[0]
+                for planes in (self._cluster, self._cluster & self._planes)
+            )
+            accepted = np.zeros(VECTOR_BITS, bool)
+            heat = system.T * self._rng.standard_exponential(len(size))
+            accepted[: len(size)] = 2 * system.h * (2 * up - size) <= heat
+            self._cluster &= pack_words(accepted.reshape(64, LANES).T.copy()).ravel()
+        self._planes ^= self._cluster
+
+
+class SwendsenWangChains:
+    """A sweep flips each cluster with probability one half."""
+
+    def __init__(self, system: System, states: Array, rng: np.random.Generator) -> None:
+        self.stride = max(1, 2**27 // (len(states) * (system.graph.sites + 100)))
+        self._states = states.copy()
+        self._arguments = (
+            system.everywhere[0], *system.graph.shifts,
+            system.freezing(system.J), system.antiferro,
+            system.freezing(system.h), int(np.sign(system.h)),
+            random.new_state(rng),
+        )  # fmt: skip
+
+    def advance(self, sweeps: int) -> None:
+        swendsen_wang(self._states, *self._arguments, sweeps)
+
+    def states(self) -> Array:
+        return self._states.copy()
+
+
+class WolffChains:
+    """A sweep flips one cluster. A budget of flipped spins instead would bias the samples."""
+
+    def __init__(self, system: System, states: Array, rng: np.random.Generator) -> None:
+        self.stride = max(1, 2**27 // (len(states) * (system.graph.sites + 100)))
+        self._graph, self._rng = system.graph, rng
+        self._spins = unpack_words(states, system.graph.sites)
+        self._arguments = (
+            system.freezing(system.J), int(system.J < 0),
+            system.freezing(system.h), int(np.sign(system.h)),
+            random.new_state(rng),
+        )  # fmt: skip
+
+    def advance(self, sweeps: int) -> None:
+        seeds = self._rng.integers(self._graph.sites + 1, size=(len(self._spins), sweeps))
+        wolff(self._spins, self._graph.neighbors, seeds, *self._arguments)
+
+    def states(self) -> Array:
+        return pack_words(self._spins)
+
+
+BY_METHOD: dict[str, Callable[[System, Array, np.random.Generator], Chains]] = {
+    "metropolis": partial(LocalChains, acceptance=metropolis),
+    "heat_bath": partial(LocalChains, acceptance=heat_bath),
+    "hybrid": HybridChains,
+    "swendsen_wang": SwendsenWangChains,
+    "wolff": WolffChains,
+}

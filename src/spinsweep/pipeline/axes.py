@@ -1,0 +1,146 @@
+"""Values of a config as a grid: a scalar is fixed, and a list or a range is an axis."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from pydantic import model_validator
+
+from spinsweep.base.errors import Impossible, InputError, at
+from spinsweep.base.validation import Count, Real, Validated
+
+MOST_POINTS = 10**6
+Cell = TypeVar("Cell", bound=Validated)
+
+
+class Range(Validated):
+    """Values from `start` to `stop`, which is included. They are computed in decimal."""
+
+    start: Real
+    stop: Real
+    step: Real | None = None
+    """The distance between values."""
+    num: Count | None = None
+    """In place of `step`: the number of values."""
+    log: bool = False
+    """With `num`: equal ratios in place of equal distances."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.step is None) == (self.num is None) or (self.log and self.num is None):
+            raise InputError("a range is {start, stop, step} or {start, stop, num, log}")
+        if self.log and min(self.start, self.stop) <= 0:
+            raise InputError("a log range must start and stop above 0")
+        if self.step is not None and (not self.step or (self.stop - self.start) / self.step < 0):
+            raise InputError(
+                f"the range is empty: no step of {self.step:g} leads from {self.start:g} "
+                f"to {self.stop:g}"
+            )
+        if self.count > MOST_POINTS:
+            raise InputError(f"the range has {self.count:.3g} values; the limit is {MOST_POINTS:,}")
+        return self
+
+    @property
+    def count(self) -> int:
+        start, stop, step = (
+            Decimal(str(value or 0)) for value in (self.start, self.stop, self.step)
+        )
+        return self.num or int(min((stop - start) / step, Decimal("1e300"))) + 1
+
+    def values(self) -> list[float]:
+        start, stop, last = (
+            Decimal(str(self.start)),
+            Decimal(str(self.stop)),
+            max(1, self.count - 1),
+        )
+        if self.log:
+            return [float(f"{x:.12g}") for x in np.geomspace(self.start, self.stop, self.count)]
+        step = Decimal(str(self.step)) if self.step else (stop - start) / last
+        return [float(start + index * step) for index in range(self.count)]
+
+
+@dataclass(frozen=True)
+class Grid(Generic[Cell]):
+    """Every combination of some axes, as the fields of a class."""
+
+    kind: type[Cell]
+    fixed: dict[str, Any]
+    axes: dict[str, list[Any]]
+
+    @classmethod
+    def parse(cls, kind: type[Cell], given: Mapping[str, Any]) -> "Grid[Cell]":
+        kind.check_keys(given)
+        fixed, axes = {}, {}
+        for key, field in kind.model_fields.items():
+            if key not in given and field.is_required():
+                raise InputError("this must be given", key)
+            if key not in given and field.default is not None:
+                fixed[key] = field.default
+        for key, value in given.items():
+            with at(key):
+                if isinstance(value, list | tuple | range | np.ndarray | Mapping):
+                    axes[key] = _axis(kind, key, value)
+                else:
+                    fixed[key] = _value(kind, key, value)
+        grid = cls(kind, {key: fixed[key] for key in kind.model_fields if key in fixed}, axes)
+        if math.prod(grid.shape) > MOST_POINTS:
+            raise InputError(
+                f"the grid has {math.prod(grid.shape):,} points, too many for memory; "
+                f"the limit is {MOST_POINTS:,}"
+            )
+        return grid
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(len(values) for values in self.axes.values())
+
+    @property
+    def resolved(self) -> dict[str, Any]:
+        return {**self.axes, **self.fixed}
+
+    def labels(self, index: tuple[int, ...]) -> dict[str, Any]:
+        return {key: values[i] for (key, values), i in zip(self.axes.items(), index, strict=True)}
+
+    def __iter__(self) -> Iterator[tuple[tuple[int, ...], Cell]]:
+        """The combinations that can exist. If none can, the reason is an error."""
+        refusal, found = None, False
+        for index in itertools.product(*map(range, self.shape)):
+            try:
+                cell = self.kind(**self.fixed, **self.labels(index))
+            except Impossible as error:
+                refusal = refusal or error
+            else:
+                found = True
+                yield index, cell
+        if refusal and not found:
+            raise refusal
+
+    @cached_property
+    def cells(self) -> dict[tuple[int, ...], Cell]:
+        return dict(iter(self))
+
+
+def _value(kind: type[Validated], key: str, value: Any) -> Any:
+    if value is None:
+        raise InputError("has no value")
+    return kind.check_value(key, value)
+
+
+def _axis(kind: type[Validated], key: str, given: Any) -> list[Any]:
+    values: list[Any] = []
+    for item in [given] if isinstance(given, Mapping) else given:
+        if isinstance(item, Mapping):
+            Range.check_keys(item)
+            values += Range(**item).values()
+        else:
+            values.append(item)
+        if len(values) > MOST_POINTS:
+            raise InputError(f"the axis has over {MOST_POINTS:,} values, which is the limit")
+    if not values:
+        raise InputError("the list is empty")
+    return sorted({_value(kind, key, value) for value in values})

@@ -1,0 +1,68 @@
+"""Draws the figures of a study."""
+
+from collections.abc import Callable, Iterator
+
+import matplotlib
+import numpy as np
+
+from spinsweep.pipeline.sample_stage import drawn_samples
+from spinsweep.pipeline.study import Study
+from spinsweep.report.bid_figures import bid_figures, hamming_figures
+from spinsweep.report.curves import draw_variables
+from spinsweep.report.view import Drawing, View, panels, text_of
+from spinsweep.store.datasets import open_dataset
+from spinsweep.store.folder import FIGURES, SUMMARY
+
+DPI = 120
+LARGEST_PICTURE = 256  # sites along a side; of larger states, a corner is shown
+STYLE = {"font.size": 9, "axes.titlesize": 9, "axes.spines.top": False, "axes.spines.right": False}
+# An analysis that is not listed gets a panel for each of its estimates.
+SPECIAL: dict[str, Callable[[View], Iterator[Drawing]]] = {
+    "hamming": hamming_figures,
+    "bid": bid_figures,
+}
+
+
+def draw_figures(study: Study) -> list[dict[str, str]]:
+    """Write figures/, and return each figure's file, title and caption."""
+    view, listed = View(study, open_dataset(study.folder.path / SUMMARY).load()), []
+    with study.folder.publishing(FIGURES) as built, matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
+        (built / FIGURES).mkdir()
+        for drawing in _drawings(view):
+            file = f"{FIGURES}/{drawing.name}.png"
+            drawing.figure.savefig(built / file, dpi=DPI, metadata={"Software": None})
+            listed.append({"file": file, "title": drawing.title, "caption": drawing.caption})
+    return listed
+
+
+def _drawings(view: View) -> Iterator[Drawing]:
+    for name, grid in view.study.analyses.items():
+        estimates = [v.name for v in grid.kind.provides if v.kind == "estimate"]
+        if name not in SPECIAL and (drawn := draw_variables(view, estimates)):
+            caption = f"{grid.kind.__doc__} Bars are standard errors.{drawn[1]}"
+            yield Drawing(name, name.replace("_", " ").capitalize(), caption, drawn[0])
+    if not view.rows:
+        return
+    if view.study.sampling.keep_states:
+        yield _states(view)
+    for name in view.study.analyses:
+        if name in SPECIAL:
+            yield from SPECIAL[name](view)
+
+
+def _states(view: View) -> Drawing:
+    drawn = {one.point.index: one for one in drawn_samples(view.study) if one.realization == 0}
+    chosen = list(view.detailed())
+    figure, plots = panels(len(chosen), 6, 1.9, 2.05)
+    for plot, labels in zip(plots, chosen, strict=True):
+        one = drawn[view.index(labels)]
+        model = one.point.model
+        state = model.decode(one.read(view.study.folder, "state", blocks=1)[:1])[0]
+        picture = model.picture(state)[:LARGEST_PICTURE, :LARGEST_PICTURE]
+        low, high = np.min(model.alphabet), np.max(model.alphabet)
+        plot.imshow(picture, cmap="cividis", vmin=low, vmax=high)
+        plot.set_title(text_of(labels), fontsize=8, wrap=True)
+        plot.set_axis_off()
+    return Drawing(
+        "states", "Sample states", "The first sample of each point; up is yellow.", figure
+    )

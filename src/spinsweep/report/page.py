@@ -1,0 +1,146 @@
+"""report.html: one file that opens offline."""
+
+import base64
+import io
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from jinja2 import Environment, PackageLoader
+from ruamel.yaml import YAML
+
+from spinsweep.base import status
+from spinsweep.pipeline.config import Config
+from spinsweep.pipeline.study import Study, package_versions
+from spinsweep.pipeline.summary_stage import doubts
+from spinsweep.report.view import MOST_DETAILED, View, spread, text_of
+from spinsweep.store.datasets import open_dataset
+from spinsweep.store.folder import REPORT, SUMMARY
+
+PICTURE_BYTES = 13 * 10**6  # in base64, 17 MB; further figures are links
+MOST_DOUBTS = 100
+CONFIG_CHARACTERS = 200_000
+MOST_COLUMNS = 5
+
+
+def write_report(config: Config, figures: Mapping[str, list[dict[str, str]]]) -> None:
+    sections = []
+    for name, study in config.studies.items():
+        summary = open_dataset(study.folder.path / SUMMARY).load()
+        room, shown = PICTURE_BYTES // len(config.studies), []
+        for figure in figures[name]:
+            content = (study.folder.path / figure["file"]).read_bytes()
+            room -= len(content)
+            shown.append(
+                {**figure, "png": base64.b64encode(content).decode() if room >= 0 else None}
+            )
+        sections.append(
+            {
+                "name": name,
+                "model": study.grid.kind,
+                "points": math.prod(study.grid.shape),
+                "samples": study.sampling.samples,
+                "realizations": study.sizes.get("realization"),
+                "protocol": study.points[0].recipe.protocol,
+                "axes": {key: _axis_text(values) for key, values in study.grid.axes.items()},
+                "fixed": study.grid.fixed,
+                "figures": shown,
+                "table": _table(View(study, summary)),
+                **_doubts(study, summary),
+            }
+        )
+    environment = Environment(loader=PackageLoader("spinsweep.report", ""), autoescape=True)
+    page = environment.get_template("page.html").render(
+        studies=sections,
+        config=_as_yaml(config.resolved),
+        seed=config.seed,
+        versions=package_versions(),
+    )
+    with config.folder.publishing("report") as built:
+        (built / REPORT).write_text(page, encoding="utf-8")
+
+
+def _axis_text(values: list[Any]) -> str:
+    if len(values) > 16:
+        return f"{len(values)} values from {values[0]} to {values[-1]}"
+    return ", ".join(map(str, values))
+
+
+def _as_yaml(resolved: dict[str, Any]) -> str:
+    writer, text = YAML(typ="safe"), io.StringIO()
+    writer.representer.sort_base_mapping_type_on_output = False
+    writer.dump(resolved, text)
+    whole = text.getvalue()
+    return whole[:CONFIG_CHARACTERS] + "\n... (whole in each summary.zarr)" * (
+        len(whole) > CONFIG_CHARACTERS
+    )
+
+
+def with_error(value: float, error: float) -> str:
+    """The value to the second digit of its error."""
+    if not np.isfinite(value):
+        return "–"
+    if not 0 < error < np.inf:
+        return f"{value:.6g}"
+    digits = min(10, max(0, 1 - math.floor(math.log10(error))))
+    return f"{value:.{digits}f} ± {error:.{digits}f}"
+
+
+def _table(view: View) -> dict[str, Any]:
+    """The leading estimates of each analysis, at the points that are shown in detail."""
+    summary = view.summary
+    names = [
+        name
+        for grid in view.study.analyses.values()
+        for name in grid.kind.headline or [v.name for v in grid.kind.provides[:1]]
+        if f"{name}_err" in summary and summary[name].notnull().any()
+    ]
+    facts = ["status", "method", "burn_in", "thin"]
+    rows = [
+        [
+            *labels.values(),
+            *(
+                with_error(*(view.at(summary[key], labels).item() for key in (name, f"{name}_err")))
+                for name in names
+            ),
+            *(view.at(summary[name], labels).values.item() for name in facts),
+        ]
+        for labels in view.detailed()
+    ]
+    first: dict[str, Any] = next(view.detailed(), {})
+    options = {k: v for name in names for k, v in view.usual_options(summary[name]).items()}
+    return {
+        "columns": [*first, *names, *facts],
+        "rows": rows[:MOST_DETAILED],
+        "options": text_of(options),
+    }
+
+
+def _doubts(study: Study, summary: xr.Dataset) -> dict[str, Any]:
+    rows, points = [], set()
+    for name, by_point in doubts(study, summary).items():
+        options = summary[name].dims[len(study.grid.axes) :]
+        for index, words in by_point.items():
+            points.add(index)
+            for word in dict.fromkeys(words.values()):
+                rows.append((index, name, word, options, [at for at in words if words[at] == word]))
+    shown = [
+        {
+            "point": study.describe(index),
+            "variable": name,
+            "word": word,
+            "options": "; ".join(
+                text_of(
+                    {dim: summary[dim].values[i].item() for dim, i in zip(options, at, strict=True)}
+                )
+                for at in spread(places, MOST_COLUMNS)
+            ),
+            "advice": status.ADVICE.get(word, ""),
+        }
+        for index, name, word, options, places in sorted(
+            rows, key=lambda row: row[2] in status.NUMBERS_STAND
+        )[:MOST_DOUBTS]
+    ]
+    return {"doubts": shown, "doubtful": len(points), "unlisted": len(rows) - len(shown)}

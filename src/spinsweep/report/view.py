@@ -1,0 +1,125 @@
+"""How a study is shown: which axis runs along x, and which points are drawn in detail."""
+
+import itertools
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import xarray as xr
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+
+from spinsweep.base.model import Model
+from spinsweep.pipeline.study import Study
+
+MOST_DETAILED = 24
+MOST_ROWS = 4
+Item = TypeVar("Item")
+Labels = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Drawing:
+    name: str
+    title: str
+    caption: str
+    figure: Figure
+
+
+def spread(items: Sequence[Item], most: int) -> list[Item]:
+    """At most so many items, evenly spaced, with both ends."""
+    places = np.linspace(0, len(items) - 1, min(most, len(items)))
+    return [items[place] for place in places.round().astype(int)]
+
+
+def text_of(labels: Mapping[Any, Any]) -> str:
+    shown = {
+        key: f"{value:g}" if isinstance(value, float) else value for key, value in labels.items()
+    }
+    return ", ".join(f"{key} = {value}" for key, value in shown.items()).replace("$", r"\$")
+
+
+def shades(count: int) -> list[Any]:
+    """From cold to hot."""
+    return list(colormaps["turbo"](np.linspace(0.05, 0.95, count)))
+
+
+def panels(count: int, columns: int, width: float, height: float) -> tuple[Figure, list[Any]]:
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    figure = Figure(figsize=(width * columns + 0.6, height * rows + 0.3), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+def legend(figure: Figure, axes: Sequence[Any]) -> None:
+    """One legend for all panels, beside them."""
+    entries = {
+        label: handle
+        for one in axes
+        for handle, label in zip(*one.get_legend_handles_labels(), strict=True)
+    }
+    if entries:
+        figure.set_figwidth(figure.get_figwidth() + 0.5 + 0.06 * max(map(len, entries)))
+        figure.legend(entries.values(), entries.keys(), loc="outside right upper", frameon=False)
+
+
+class View:
+    def __init__(self, study: Study, summary: xr.Dataset) -> None:
+        self.study, self.summary = study, summary
+        self.axes = {key: values for key, values in study.grid.axes.items() if len(values) > 1}
+        kind = study.grid.kind
+        self.x = max(
+            self.axes,
+            key=lambda key: (
+                key in kind.temperature_parameters,
+                not isinstance(self.axes[key][0], str),
+                len(self.axes[key]),
+            ),
+            default=None,
+        )
+
+    def combinations(self, without: Sequence[Hashable | None]) -> list[Labels]:
+        others = {key: values for key, values in self.axes.items() if key not in without}
+        return [
+            dict(zip(others, values, strict=True)) for values in itertools.product(*others.values())
+        ]
+
+    def index(self, labels: Labels) -> tuple[int, ...]:
+        axes = self.study.grid.axes
+        return tuple(values.index(labels.get(key, values[0])) for key, values in axes.items())
+
+    def model(self, labels: Labels) -> Model | None:
+        return self.study.grid.cells.get(self.index(labels))
+
+    @cached_property
+    def rows(self) -> list[tuple[Labels, list[Labels]]]:
+        """The points shown in detail: a few values of the other axes, each with values of x."""
+        series = spread(self.combinations([self.x]), MOST_ROWS)
+        along = [{}] if self.x is None else [{self.x: value} for value in self.axes[self.x]]
+        along = spread(along, min(12, MOST_DETAILED // len(series)))
+        rows = [(one, [x for x in along if self.model(one | x)]) for one in series]
+        return [row for row in rows if row[1]]
+
+    def detailed(self) -> Iterator[Labels]:
+        return (one | x for one, along in self.rows for x in along)
+
+    def usual_options(self, array: xr.DataArray, keep: Sequence[str] = ()) -> Labels:
+        """For each analysis axis of an array, the value nearest to the default."""
+        chosen = {}
+        for grid in self.study.analyses.values():
+            for key, values in grid.axes.items():
+                if key in array.dims and key not in keep:
+                    default = grid.kind.model_fields[key].default
+                    numeric = isinstance(default, int | float)
+                    chosen[key] = values[
+                        np.abs(np.subtract(values, default)).argmin() if numeric else 0
+                    ]
+        return chosen
+
+    def at(self, array: xr.DataArray, labels: Labels, keep: Sequence[str] = ()) -> xr.DataArray:
+        """Select the labels that apply, the usual options, and realization 0."""
+        lone = {key: values[0] for key, values in self.study.grid.axes.items() if len(values) == 1}
+        wanted = {"realization": 0, **lone, **self.usual_options(array, keep), **labels}
+        return array.sel({key: value for key, value in wanted.items() if key in array.dims})

@@ -1,0 +1,1 @@
+"""Runs the stages of a config, under Snakemake or in this process."""

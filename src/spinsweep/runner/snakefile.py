@@ -1,0 +1,129 @@
+"""What the Snakefile needs: the files of each rule, and what happens around the jobs."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar
+
+from spinsweep.analysis import ANALYSES
+from spinsweep.base.errors import InputError, SpinsweepError
+from spinsweep.pipeline.config import read_yaml, resolve_config
+from spinsweep.runner.run import Run
+from spinsweep.runner.stages import DONE, Stage, closing_lines
+from spinsweep.store.folder import Folder
+
+WORKFLOW = Path(__file__).parent.parent / "workflow"
+SNAKEFILE = str(WORKFLOW / "Snakefile")
+DEFAULT_CONFIG = "config/config.yaml"
+HANDOVER, ADDRESS = "run.json", "scheduler"
+
+
+@contextmanager
+def _one_line_errors() -> Iterator[None]:
+    """Snakemake would wrap an exception in a traceback of the Snakefile."""
+    try:
+        yield
+    except (SpinsweepError, OSError) as error:
+        print(error, file=sys.stderr, flush=True)
+        os._exit(2 if isinstance(error, InputError) else 1)
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, Mapping) and isinstance(changes, Mapping)):
+        return changes
+    return {**base, **{key: _merged(base.get(key), value) for key, value in changes.items()}}
+
+
+def _read_config(workflow: Any) -> Run:
+    """Read the files again: Snakemake's YAML takes 1e5 as text, and lets a repeated key win."""
+    paths = [os.path.relpath(path) for path in workflow.overwrite_configfiles or [DEFAULT_CONFIG]]
+    given: Any = None
+    for path in paths:
+        given = _merged(given, read_yaml(path))
+    if workflow.config_settings.config:
+        given = _merged(given, workflow.config_settings.config)
+    return Run(resolve_config(given, ", ".join(paths)))
+
+
+class Sweep:
+    """One Snakemake run of a config."""
+
+    prepared: ClassVar[Run | None] = None  # by `spinsweep run`, which then speaks for itself
+
+    def __init__(self, workflow: Any) -> None:
+        with _one_line_errors():
+            self._run = Sweep.prepared or _read_config(workflow)
+            for stage in self._run.stages:
+                if not stage.is_done():
+                    stage.stamp.unlink(missing_ok=True)
+        self._workflow, self._config = workflow, self._run.config
+        self._cluster: subprocess.Popen[bytes] | None = None
+        self._by_name = {(s.study and s.study.name, s.name): s for s in self._run.stages}
+        self.analyses = ANALYSES.names()
+        self.targets = [self._file(stage) for stage in self._run.stages]
+
+    def _folder(self, stage: str, study: str = "{study}") -> Folder:
+        results = Folder(self._config.results)
+        return results if stage == "report" else results.study(study)
+
+    def _file(self, stage: Stage) -> str:
+        folder = self._folder(stage.name, stage.study.name if stage.study else "")
+        return str(folder.stored(DONE, stage.stamp.name))
+
+    def stamp(self, stage: str) -> str:
+        """A rule's only declared output: Snakemake deletes outputs before it reruns a job."""
+        return str(self._folder(stage).stored(DONE, f"{stage}.{{key}}.json"))
+
+    def log(self, stage: str) -> str:
+        return str(self._folder(stage).stored("logs", f"{stage}.{{key}}.log"))
+
+    def before(self, stage: str) -> Callable[[Any], list[str]]:
+        return lambda wildcards: [
+            self._file(earlier) for earlier in self._by_name[wildcards.get("study"), stage].after
+        ]
+
+    def command(self, stage: str) -> Callable[[Any], str]:
+        # -P keeps a user's own files in the working directory from shadowing a module.
+        job = [sys.executable, "-P", "-m", "spinsweep.runner.job", str(self._config.folder.path)]
+        return lambda wildcards: shlex.join([*job, stage, wildcards.get("study", "")])
+
+    def start(self) -> None:
+        """Take the results folder, hand the config to the jobs, and start their cluster."""
+        folder = self._config.folder
+        with _one_line_errors():
+            self._lock = self._run.claim_folder()
+            folder.stored(ADDRESS).unlink(missing_ok=True)
+            workers = self._run.workers(self._workflow.cores)
+            self._cluster = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "spinsweep.runner.serve",
+                    folder.path,
+                    str(workers),
+                    str(os.getpid()),
+                ],
+                stdin=subprocess.DEVNULL,
+                start_new_session=True,  # Ctrl-C is for Snakemake, whose end also ends this
+            )
+            handover = {
+                "config": self._config.resolved,
+                "run": os.getpid(),
+                "cluster": self._cluster.pid,
+            }
+            folder.commit(folder.stored(HANDOVER), json.dumps(handover).encode())
+
+    def finish(self, succeeded: bool) -> None:
+        if self._cluster:
+            self._cluster.kill()  # every result is already committed
+            self._cluster.wait()
+            self._config.folder.stored(ADDRESS).unlink(missing_ok=True)
+            self._lock.release()
+        if succeeded and not Sweep.prepared:
+            print(*closing_lines(self._config, self._run.stages), sep="\n", flush=True)

@@ -1,0 +1,139 @@
+"""The stages of a run, and the stamps that say which are up to date.
+
+A stamp's name holds a key of all that the stage depends on. A stage removes its old stamp, and
+those of the stages after it, before it changes anything. So a stamp that exists is true.
+"""
+
+import json
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from spinsweep import __version__
+from spinsweep.base import status
+from spinsweep.base.keys import key_of
+from spinsweep.pipeline.analysis_stage import analysis_key, measure_study, sharing_store
+from spinsweep.pipeline.cluster import Connect
+from spinsweep.pipeline.config import Config
+from spinsweep.pipeline.sample_stage import has_all_units, sample_study
+from spinsweep.pipeline.study import Study
+from spinsweep.sampling.plan import VERSION
+from spinsweep.store.folder import REPORT, Folder
+
+DONE = "done"
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    name: str
+    study: Study | None  # None for the report
+    folder: Folder
+    key: str
+    after: tuple["Stage", ...]
+
+    @property
+    def stamp(self) -> Path:
+        return self.folder.stored(DONE, f"{self.name}.{self.key}.json")
+
+    @property
+    def owner(self) -> str:
+        """Under which name its files are published."""
+        if self.study and self.name in self.study.analyses:
+            return self.study.analyses[self.name].kind.details_store or self.name
+        return self.name
+
+    def outcome(self) -> Any:
+        return json.loads(self.stamp.read_text())
+
+    def is_done(self) -> bool:
+        """Whether it ran for this config, and nobody has deleted what it made."""
+        return (
+            self.stamp.exists()
+            and all(
+                (self.folder.path / name).exists() for name in self.folder.published(self.owner)
+            )
+            and (self.name != "sample" or has_all_units(self.folder))
+        )
+
+    def follows(self, other: "Stage") -> bool:
+        return any(stage is other or stage.follows(other) for stage in self.after)
+
+
+def _study_stages(study: Study) -> Iterator[Stage]:
+    def stage(name: str, after: list[Stage], *inputs: object) -> Stage:
+        key = key_of(name, [earlier.key for earlier in after], inputs, __version__)
+        return Stage(name, study, study.folder, key, tuple(after))
+
+    params = list(study.grid.resolved.items())  # in order, which is that of the dimensions
+    versions = study.grid.kind.version, VERSION
+    drawn = study.name, study.grid.kind.name, params, study.sampling.model_dump(), study.seed
+    done = {"sample": stage("sample", [], drawn, versions)}
+    for name, options in study.analyses.items():
+        sharing = sharing_store(study, name)
+        earlier = {"sample", *options.kind.after, *sharing}
+        after = [done[other] for other in done if other in earlier]
+        done[name] = stage(name, after, analysis_key(study, name), sharing)
+    done["summary"] = stage("summary", list(done.values()))
+    done["figures"] = stage("figures", [done["summary"]])
+    yield from done.values()
+
+
+def list_stages(config: Config) -> list[Stage]:
+    """In an order in which they can run."""
+    stages = [stage for study in config.studies.values() for stage in _study_stages(study)]
+    figures = tuple(stage for stage in stages if stage.name == "figures")
+    key = key_of([stage.key for stage in figures], config.resolved)
+    return [*stages, Stage("report", None, config.folder, key, figures)]
+
+
+def run_stage(config: Config, stages: list[Stage], stage: Stage, connect: Connect) -> None:
+    for outdated in [stage, *(other for other in stages if other.follows(stage))]:
+        for stamp in outdated.folder.stored(DONE).glob(f"{outdated.name}.*"):
+            stamp.unlink(missing_ok=True)
+    if stage.study:  # an analysis that left the config would not know that its files are gone
+        current = {other.name for other in stages if other.study is stage.study}
+        for name in stage.folder.keys(DONE):
+            if name.partition(".")[0] not in current:
+                stage.folder.stored(DONE, name).unlink(missing_ok=True)
+
+    started, study = time.monotonic(), stage.study
+    outcome: Any = None
+    if study is None:
+        from spinsweep.report.page import write_report
+
+        write_report(config, {s.study.name: s.outcome() for s in stage.after if s.study})
+        said = "report written"
+    elif stage.name == "sample":
+        said = sample_study(study, connect)
+    elif stage.name == "summary":
+        from spinsweep.pipeline.summary_stage import summarize_study
+
+        outcome, said = summarize_study(study), "summary written"
+    elif stage.name == "figures":
+        from spinsweep.report.figures import draw_figures
+
+        outcome = draw_figures(study)
+        said = f"{len(outcome)} figures drawn"
+    else:
+        said = measure_study(study, stage.name, connect)
+    stage.folder.commit(stage.stamp, json.dumps(outcome).encode())
+    prefix = f"{study.name}: " if study else ""
+    print(f"{prefix}{said} ({time.monotonic() - started:.1f} s)", file=sys.stderr, flush=True)
+
+
+def closing_lines(config: Config, stages: list[Stage]) -> list[str]:
+    """The doubtful points, what to change, and where the report is."""
+    lines = []
+    for stage in stages:
+        if stage.study and stage.name == "summary" and stage.stamp.exists():
+            for variable, counts in stage.outcome().items():
+                for word, count in counts.items():
+                    points = f"{count} point{'s have' if count > 1 else ' has'}"
+                    advice = status.ADVICE.get(word, "see the report")
+                    lines.append(f"{stage.study.name}: {points} {variable} {word}: {advice}")
+    if stages[-1].stamp.exists():
+        lines.append(f"Report: {config.results / REPORT}")
+    return lines

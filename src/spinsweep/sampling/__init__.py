@@ -1,0 +1,1 @@
+"""Equilibration, protocols and blocks of samples, for any model."""

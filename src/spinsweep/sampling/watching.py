@@ -1,0 +1,184 @@
+"""Runs chains, and judges from a stretch of the run whether they are steady and how fast they mix.
+
+A stretch is recorded at several spacings (1, 4, 16, ... sweeps), so that a few hundred records
+resolve any autocorrelation time from one sweep to the length of the stretch.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from spinsweep.base.arrays import Array
+from spinsweep.base.model import Instance, Model
+from spinsweep.base.progress import Tick
+
+SHORTEST = 4  # sweeps from which anything can be said
+MANY_CHAINS = 16  # from here on, chains can be compared with each other
+FINE_LAGS = 16  # lags that a spacing gives before the next takes over
+NEGLIGIBLE = 0.02  # the autocorrelation at which its integral stops
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """What a stretch of sweeps showed. Times are infinite where it was too short to tell."""
+
+    sweeps: int
+    chains: int
+    mean: Array  # of each watched quantity
+    mean_err: Array
+    drift: float  # the largest change from the first half to the second, in standard errors
+    tau: float
+    tau_err: float
+    independent_after: float  # sweeps after which a chain's state counts as a new sample
+
+    def is_long(self, taus: float, independent_samples: float) -> bool:
+        needed = self.tau * max(taus, 2 * independent_samples / self.chains)
+        return self.sweeps >= needed and math.isfinite(self.independent_after)
+
+    def distance(self, other: "Stretch") -> float:
+        """The largest difference between the means, in standard errors."""
+        return _in_errors(self.mean - other.mean, np.hypot(self.mean_err, other.mean_err))
+
+
+class Ensemble:
+    """A group of chains in motion."""
+
+    def __init__(
+        self,
+        model: Model,
+        instance: Instance,
+        method: str,
+        numbers: range,
+        states: Array,
+        rng: np.random.Generator,
+        tick: Tick,
+    ) -> None:
+        self._instance, self._numbers, self._tick = instance, numbers, tick
+        self._chains = instance.chains(method, states, rng)
+        self._sweep_seconds = model.cost(method, len(numbers)).sweep_seconds
+        self.elapsed = 0
+
+    def states(self) -> Array:
+        return self._chains.states()
+
+    def advance(self, sweeps: int) -> None:
+        while sweeps > 0:
+            stride = min(sweeps, self._chains.stride)
+            self._chains.advance(stride)
+            self._tick(stride * self._sweep_seconds)
+            self.elapsed += stride
+            sweeps -= stride
+
+    def watch(self, sweeps: int) -> Stretch | None:
+        """Advance by exactly `sweeps`, and describe them if they are enough."""
+        if sweeps < SHORTEST:
+            self.advance(sweeps)
+            return None
+        chains, began = len(self._numbers), self.elapsed
+        schedule = _schedule(sweeps, max(32, 2048 // chains))
+        times = np.unique(np.concatenate(schedule))
+        first = self.states()
+        strangers = np.roll(first, 1, axis=0)
+        records = [self._instance.watch(first, self._numbers)]
+        forgotten, next_look = (math.inf if chains >= MANY_CHAINS else 0), 1.0
+        for time in times[1:].tolist():
+            self.advance(began + time - self.elapsed)
+            states = self.states()
+            records.append(self._instance.watch(states, self._numbers))
+            if math.isinf(forgotten) and (time >= next_look or time == times[-1]):
+                next_look = 1.25 * time
+                if self._has_forgotten(states, first, strangers):
+                    forgotten = time
+        self.advance(began + sweeps - self.elapsed)
+        trace = np.stack(records)
+        levels = [(int(at[1]), trace[np.searchsorted(times, at)]) for at in schedule]
+        return _describe(sweeps, levels, forgotten)
+
+    def _has_forgotten(self, states: Array, first: Array, strangers: Array) -> bool:
+        """Whether a chain is as far from its own past as from another chain's, as BID needs."""
+        own, other = (self._instance.similarity(states, past) for past in (first, strangers))
+        tolerance = 0.25 + 2 * math.sqrt(2 / len(own))
+        return bool(own.mean() - other.mean() <= tolerance * other.std() + 1e-12)
+
+
+def _schedule(sweeps: int, records: int) -> list[Array]:
+    """Evenly spaced times for each spacing. The last spans the stretch."""
+    widest = max(1, sweeps // records)
+    fine = [4**level for level in range(32) if 4**level * FINE_LAGS < 4 * widest]
+    fine = fine or ([1] if widest > 1 else [])
+    return [*(step * np.arange(records) for step in fine), np.arange(0, sweeps + 1, widest)]
+
+
+def _in_errors(difference: Array, error: Array) -> float:
+    return float(np.max(np.abs(difference) / np.maximum(error, 1e-12)))
+
+
+def _autocorrelation(centered: Array) -> Array:
+    """(lag, quantity) from (time, quantity, chain), for lags up to half the record."""
+    length = len(centered)
+    spectrum = np.fft.rfft(centered, 2 * length, axis=0)
+    power = (spectrum.real**2 + spectrum.imag**2).sum(axis=2)
+    lags = np.arange(length // 2 + 1)
+    covariance = np.fft.irfft(power, axis=0)[lags] / (length - lags)[:, None]
+    return covariance / np.maximum(covariance[0], 1e-20)  # a constant is uncorrelated
+
+
+def _decay(lags: Array, rho: Array) -> tuple[float, float]:
+    """The integrated autocorrelation time, and the lag from which the correlation is negligible."""
+    small = np.flatnonzero(rho <= NEGLIGIBLE)
+    if len(small):
+        end = small[0] + 1
+        tau = np.trapezoid(np.maximum(rho[:end], 0), lags[:end])
+    elif rho[-1] <= min(math.exp(-2), 0.6 * np.interp(lags[-1] / 2, lags, rho)):
+        tau = np.trapezoid(rho, lags) / (1 - rho[-1])  # still falling: add an exponential tail
+    else:
+        return math.inf, math.inf
+    # Each crossing is carried on to e^-4; the second catches a weak slow mode.
+    crossings = [
+        lags[np.argmax(rho <= math.exp(-depth))] * 4 / depth
+        for depth in (2, 3)
+        if rho.min() <= math.exp(-depth)
+    ]
+    return float(tau), float(max(crossings))
+
+
+def _describe(sweeps: int, levels: list[tuple[int, Array]], forgotten: float) -> Stretch:
+    widest, trace = levels[-1]
+    records, _, chains = trace.shape
+    mean = trace.mean(axis=(0, 2))
+    lags, rho = np.zeros(1), np.ones((1, len(mean)))
+    for spacing, values in levels:
+        found = _autocorrelation(values - mean[:, None])
+        found = found if spacing == widest else found[: FINE_LAGS + 1]
+        at = spacing * np.arange(len(found))
+        lags, rho = np.append(lags, at[at > lags[-1]]), np.vstack([rho, found[at > lags[-1]]])
+    taus, lags_needed = np.array([_decay(lags, column) for column in rho.T]).T
+
+    half = records // 2
+    change = trace[-half:].mean(axis=0) - trace[:half].mean(axis=0)
+    if chains >= 2 * MANY_CHAINS:
+        mean_err, change_err = (
+            per_chain.std(axis=1, ddof=1) / math.sqrt(chains)
+            for per_chain in (trace.mean(axis=0), change)
+        )
+    else:
+        independent = chains * np.clip(sweeps / (2 * taus), 4, records)
+        mean_err = trace.std(axis=(0, 2)) / np.sqrt(independent)
+        change_err = 2 * mean_err
+
+    tau = float(taus.max())
+    # The variance of a sum of autocorrelations over about 4 tau (Madras and Sokal).
+    resolution = min(widest, max(1, tau / 4))
+    tau_err = tau * math.sqrt(2 * (8 * tau / resolution + 1) / (records * chains))
+    margin = 1 if chains >= MANY_CHAINS else 2  # a lone chain gives a noisy, low estimate
+    return Stretch(
+        sweeps=sweeps,
+        chains=chains,
+        mean=mean,
+        mean_err=mean_err,
+        drift=_in_errors(change.mean(axis=1), change_err),
+        tau=tau,
+        tau_err=tau_err,
+        independent_after=max(margin * float(lags_needed.max()), 1.5 * forgotten),
+    )

@@ -1,0 +1,1 @@
+"""The only code that knows the layout of a results folder, and Zarr."""

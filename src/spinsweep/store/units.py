@@ -1,0 +1,67 @@
+"""Units of samples. Each array of a unit is one file, and a valid Zarr chunk."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from spinsweep.base.arrays import Array
+from spinsweep.store import files
+from spinsweep.store.folder import Folder
+
+UNITS = "units"
+
+
+def sample_dtype(name: str) -> np.dtype[Any]:
+    return np.dtype({"state": "u1", "chain": "<i8", "sweep": "<i8"}.get(name, "<f8"))
+
+
+def chunk_path(folder: Folder, key: str, rung: int, name: str) -> Path:
+    return folder.stored(UNITS, key, f"{name}.{rung}")
+
+
+def write_unit(
+    folder: Folder, key: str, length: int, rungs: Iterable[tuple[Any, Mapping[str, Array]]]
+) -> None:
+    """Store a record and arrays for each rung of a ladder, padded to the chunk's length."""
+    with folder.scratch() as aside:
+        records = []
+        for rung, (record, arrays) in enumerate(rungs):
+            records.append(record)
+            chunks = {}
+            for name, values in arrays.items():
+                padded = np.zeros((length, *values.shape[1:]), sample_dtype(name))
+                padded[: len(values)] = values
+                chunks[f"{name}.{rung}"] = files.encode(padded)
+            files.write_synced(aside, chunks)
+        files.write_synced(aside, {"plans": files.encode_record(records)})
+        folder.commit_folder(aside, folder.stored(UNITS, key))
+
+
+def read_plans(folder: Folder, key: str) -> list[Any]:
+    with folder.discarding_if_damaged(folder.stored(UNITS, key)):
+        return files.read_record(folder.stored(UNITS, key, "plans"))
+
+
+def read_chunk(path: Path, name: str, length: int) -> Array:
+    values = np.frombuffer(files.read_encoded(path), sample_dtype(name))
+    return values.reshape(length, -1) if name == "state" else values
+
+
+def checksum(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - 4))
+            return file.read()
+    except FileNotFoundError:
+        raise files.Damaged(f"{path} is missing") from None
+
+
+def read_array(folder: Folder, keys: Sequence[str], rung: int, name: str, length: int) -> Array:
+    """An array over the samples of some units, with the padding of the last."""
+    chunks = []
+    for key in keys:
+        with folder.discarding_if_damaged(folder.stored(UNITS, key)):
+            chunks.append(read_chunk(chunk_path(folder, key, rung, name), name, length))
+    return np.concatenate(chunks)

@@ -1,0 +1,15 @@
+rule sample:
+    input:
+        sweep.before("sample"),
+    output:
+        sweep.stamp("sample"),
+    log:
+        sweep.log("sample"),
+    localrule: True
+    conda:
+        "../envs/spinsweep.yaml"
+    threads: workflow.cores
+    params:
+        job=sweep.command("sample"),
+    shell:
+        "{params.job} {log:q}"

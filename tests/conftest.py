@@ -1,0 +1,40 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from ruamel.yaml import YAML
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def command(here):
+    """Runs an installed command in the test's folder."""
+
+    def run(program, *arguments, wait=True):
+        line = [Path(sys.executable).parent / program, *arguments]
+        if not wait:
+            quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+            return subprocess.Popen(line, start_new_session=True, **quiet)
+        return subprocess.run(line, capture_output=True, text=True, timeout=300)
+
+    return run
+
+
+@pytest.fixture
+def write_config(here):
+    def write(config, name="config.yaml"):
+        writer = YAML()
+        writer.dump(config, here / name)
+        return name
+
+    return write

@@ -1,0 +1,139 @@
+"""Slow checks: error bars against real scatter, published values, kills and installs."""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import xarray as xr
+from helpers import ROOT, digest, study
+
+import spinsweep as ss
+from spinsweep.base.statistics import jackknife, jackknife_blocks
+
+pytestmark = pytest.mark.slow
+
+
+def energy_of(drawn):
+    return jackknife(lambda e: e, jackknife_blocks(drawn.chain.values, 256), drawn.energy.values)
+
+
+@pytest.mark.parametrize("method", ss.Ising.methods)
+def test_kaufman_energies(method):
+    found = []
+    for L in 16, 31, 48, 64:
+        for T in 1.2, 2.0, 2.269, 2.4, 3.0:
+            model = ss.Ising(L=L, T=T)
+            drawn = ss.sample(model, method=method, samples=10_000, keep_states=False, seed=3)
+            assert drawn.status == "ok"
+            energy, error = energy_of(drawn)
+            found.append((energy - model.exact()["energy"]) / error)
+    print(
+        f"\n{method}: rms {np.sqrt(np.mean(np.square(found))):.2f} σ, worst {np.abs(found).max():.2f} σ"
+    )
+    assert np.abs(found).max() < 4
+
+
+@pytest.mark.parametrize(
+    ("L", "T", "settings"),
+    [
+        *[(16, 2.3, {"method": method}) for method in ss.Ising.methods],
+        (32, 1.8, {}),
+        (32, 2.269, {}),
+        (32, 3.0, {}),
+        (16, 2.3, {"chains": 1}),
+        (16, 2.3, {"method": "metropolis", "thin": 2}),
+    ],
+    ids=str,
+)
+def test_errors_match_the_scatter_over_seeds(L, T, settings):
+    model, energies, bids = ss.Ising(L=L, T=T), [], []
+    for seed in range(200):
+        drawn = ss.sample(model, samples=2000, seed=seed, **settings)
+        assert drawn.status == "ok"
+        fit = ss.bid(drawn.state)
+        energies.append(energy_of(drawn))
+        bids.append((fit.bid.item(), fit.bid_err.item()))
+    ratios = [
+        np.sqrt(np.mean(e**2)) / x.std(ddof=1) for x, e in map(np.transpose, (energies, bids))
+    ]
+    values = np.array(energies)[:, 0]
+    bias = (values.mean() - model.exact()["energy"]) / values.std(ddof=1) * np.sqrt(len(values))
+    print(
+        f"\nL={L} T={T} {settings}: energy {ratios[0]:.2f}, BID {ratios[1]:.2f}, bias {bias:.1f} σ"
+    )
+    assert 1 / 1.3 < ratios[0] < 1.3
+    assert 1 / 1.7 < ratios[1] < 1.7
+    assert abs(bias) < 4
+
+
+@pytest.mark.parametrize(
+    ("L", "T", "expected"),
+    [
+        (30, 2.0, [62.6, 61.1]),
+        (30, 2.3, [105.5, 91.8]),
+        (30, 3.0, [523, 533]),
+        (100, 2.0, [634, 628]),
+        (100, 2.3, [648, 550]),
+        (100, 3.0, [6094, 6145]),
+    ],
+)
+def test_equilibrium_bid(L, T, expected):
+    # One run scatters by up to 3%, as the reference does, so the mean of several is judged.
+    states = (ss.sample(ss.Ising(L=L, T=T), samples=5000, seed=seed).state for seed in range(16))
+    found = np.array([ss.bid(state, [0.1, 0.3]).bid.values for state in states])
+    print(f"\nL={L} T={T}: {found.mean(0).round(1)}, scatter {found.std(0, ddof=1).round(1)}")
+    assert found.mean(0) == pytest.approx(expected, rel=0.05)
+
+
+def test_binder_cumulant_at_the_critical_point():
+    drawn = ss.sample(ss.Ising(L=64, T_over_Tc=1), samples=100_000, keep_states=False)
+    m = drawn.magnetization.values
+    blocks = jackknife_blocks(drawn.chain.values, 256)
+    binder, error = jackknife(lambda m2, m4: 1 - m4 / 3 / m2**2, blocks, m**2, m**4)
+    print(f"\nBinder cumulant {binder:.5f} ± {error:.5f}")
+    assert abs(binder - 0.61069) < 4 * error
+
+
+def test_kills_at_random_moments(command, write_config):
+    config = study({"samples": 5000}, L=[30, 64], T=[2.2, 2.27, 2.3, 2.4])
+    ss.run({**config, "results": "reference"}, cores=1)
+    name, chance, expected = write_config(config), random.Random(0), digest("reference/s")
+    command("spinsweep", "init")
+    launchers = [["spinsweep", "run", name], ["snakemake", "--configfile", name]]
+    kills = 0
+    while kills < 40:
+        subprocess.run(["rm", "-rf", "results"], check=True)
+        for _ in range(8):
+            process = command(*chance.choice(launchers), wait=False)
+            time.sleep(chance.uniform(0.5, 3.5))
+            if process.poll() is None:
+                chance.choice([os.kill, os.killpg])(process.pid, signal.SIGKILL)
+                kills += 1
+            assert process.wait() in (0, -signal.SIGKILL)
+        assert command(*chance.choice(launchers)).returncode == 0
+        assert digest("results/s") == expected
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_a_clean_install(here, source):
+    def run(*line, cwd=here):
+        environment = {**os.environ, "XDG_CACHE_HOME": str(here / "cache")}
+        subprocess.run(line, check=True, cwd=cwd, env=environment, capture_output=True)
+
+    run(sys.executable, "-m", "venv", "env")
+    bin_ = here / "env" / "bin"
+    package = f"git+file://{ROOT}"
+    if source == "wheel":
+        run(bin_ / "pip", "wheel", "--no-deps", ROOT)
+        package = next(here.glob("*.whl"))
+    run(bin_ / "pip", "install", package)
+    run(bin_ / "spinsweep", "init", "work")
+    run(bin_ / "snakemake", cwd=here / "work")
+    run(bin_ / "spinsweep", "run", "work/config/config.yaml")
+    assert digest("results/ising") == digest("work/results/ising")
+    assert xr.open_zarr("results/ising/summary.zarr").bid.notnull().all()
