@@ -15,9 +15,8 @@ import spinsweep as ss
 
 def peer_histogram(bits: np.ndarray) -> np.ndarray:
     matrix = np.asarray(numkong.hammings_symmetric(np.packbits(bits, axis=1), dtype="uint1"))
-    counts = np.bincount(matrix.ravel(), minlength=bits.shape[1] + 1)
-    counts[0] -= len(bits) * (len(bits) + 1) // 2  # only the upper triangle is filled
-    return counts
+    upper = np.concatenate([row[index + 1 :] for index, row in enumerate(matrix)])
+    return np.bincount(upper, minlength=bits.shape[1] + 1)
 
 
 def hamming() -> Iterator[Row]:

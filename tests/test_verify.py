@@ -32,9 +32,7 @@ def test_kaufman_energies(method):
             assert drawn.status == "ok"
             energy, error = energy_of(drawn)
             found.append((energy - model.exact()["energy"]) / error)
-    print(
-        f"\n{method}: rms {np.sqrt(np.mean(np.square(found))):.2f} σ, worst {np.abs(found).max():.2f} σ"
-    )
+    print(f"\n{method}: spread {np.std(found):.2f} σ, worst {np.abs(found).max():.2f} σ")
     assert np.abs(found).max() < 4
 
 
