@@ -12,11 +12,13 @@ os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 def main() -> int:
     import bid
+    import hopfield
     import ising
 
     groups = {
         "metropolis": ising.metropolis,
         "clusters": ising.clusters,
+        "hopfield": hopfield.recall,
         "hamming": bid.hamming,
         "fit": lambda: bid.fit(arguments.dadapy),
     }

@@ -11,3 +11,10 @@ studies:
     analyses:
       thermodynamics: {}
       bid: {alpha_max: [0.05, 0.1, 0.2, 0.3, 0.4]}
+
+  hopfield_capacity:
+    model: hopfield
+    params:
+      N: [500, 1000, 2000]
+      load: [0.06, 0.1, {start: 0.12, stop: 0.2, step: 0.01}, 0.24]
+    sampling: {samples: 32, realizations: 32}

@@ -175,6 +175,7 @@ def test_special_windows():
         ([0.2, 0.5, 0.3], {}, "whole numbers"),
         (np.zeros((0, 5)), {}, "shape"),
         (np.zeros((3, 4, 5)), {}, "2-D"),
+        (xr.Dataset({"state": ("sample", [1])}), {}, "not a Dataset"),
         (np.eye(9), {"alpha_max": 1.5}, "alpha_max"),
         (np.eye(9), {"alpha_min": 0.3}, "below alpha_max"),
     ],

@@ -50,6 +50,14 @@ def test_init_then_snakemake(here, command, write_config):
     again = command("snakemake", "--configfile", name)
     assert "Nothing to be done" in again.stdout + again.stderr
 
+    write_config(study(results="my results; $HOME", L=6, T=[2.5]))
+    assert command("snakemake", "--until", "sample", "--configfile", name).returncode == 0
+    left = {path.name for path in Path("my results; $HOME").glob("**/*.*") if path.is_file()}
+    assert not left & {"summary.csv", "report.html", "states.png"}
+    assert not Path("my results; $HOME/s/hamming.zarr").exists()
+    assert command("snakemake", "report", "--configfile", name).returncode == 0
+    assert Path("my results; $HOME/report.html").exists()
+
 
 def test_bits_depend_on_neither_workers_nor_kills(here, command, write_config):
     ss.run({**CONFIG, "results": "reference"}, cores=1)
@@ -67,6 +75,11 @@ def test_bits_depend_on_neither_workers_nor_kills(here, command, write_config):
     wait_until(Path("results/s/hamming.zarr").exists)
     os.killpg(second.pid, signal.SIGKILL)
     second.wait()
+
+    third = command("spinsweep", "run", name, wait=False)
+    wait_until(Path("results/s/summary.zarr").exists)
+    os.killpg(third.pid, signal.SIGINT)
+    assert third.wait() == 130
 
     done = command("spinsweep", "run", name, "--cores", "2")
     assert done.returncode == 0, done.stderr

@@ -11,7 +11,7 @@ from spinsweep.models import MODELS
 from spinsweep.testing import check_model, enumerate_states
 
 SMALL = {"chain": 7, "square": 3, "triangular": 3, "honeycomb": 2, "cubic": 2}
-EXAMPLES = {"ising": {"L": 3, "T": 2.5}}
+EXAMPLES = {"ising": {"L": 3, "T": 2.5}, "hopfield": {"N": 8, "P": 2, "T": 1.2}}
 
 
 @pytest.mark.parametrize("name", MODELS.names())

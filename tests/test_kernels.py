@@ -82,7 +82,7 @@ def test_neighbors_are_those_of_the_definition(model):
 def test_observables_match_their_definitions(model, seed):
     spins = np.random.default_rng(seed).choice([-1, 1], (5, model.sites))
     instance, states = model.instance(), pack_words(spins > 0)
-    found = instance.observe(states, range(5))
+    found = instance.observe(states, np.arange(5))
     assert np.allclose(model.hamiltonian(spins), reference_energy(model, spins))
     assert np.allclose(found["energy"] * model.sites, reference_energy(model, spins))
     assert np.allclose(found["magnetization"], spins.mean(1))

@@ -201,6 +201,25 @@ def test_correlated_samples_give_no_bid():
     assert abs(point.energy - ss.Ising(L=16, T=2.5).exact()["energy"]) < 4 * point.energy_err
 
 
+@pytest.mark.usefixtures("no_figures")
+def test_one_short_relaxing_chain_has_numbers_but_no_error_bars():
+    settings = {"samples": 500, "protocol": "relax", "thin": 1, "chains": 1}
+    point = run(study(settings, ["thermodynamics"], L=24, T=2.35))
+    assert point.status == "dependent"
+    assert np.isfinite(point.energy)
+    assert np.isnan(point.energy_err)
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_stored_histogram_knows_its_size():
+    summary = run(study(L=[6, 12], T=3)).sel(L=6)
+    histogram = xr.open_zarr("results/s/hamming.zarr").histogram.sel(L=6)
+    assert ss.bid(histogram).bid_per_bit == summary.bid_per_bit
+    sparse = histogram[3:30].drop_vars("sites")
+    assert ss.bid(sparse).bid > 0
+    assert np.isnan(ss.bid(sparse).bid_per_bit)
+
+
 def test_anneal_is_the_same_through_both_interfaces():
     settings = {"protocol": "anneal", "burn_in": 100, "samples": 600}
     summary = run(study(settings, T=[1.5, 2.5, 3.5], L=[6]))

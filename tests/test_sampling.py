@@ -135,7 +135,8 @@ def test_false_alarms_are_rare():
 
 def test_one_correlated_chain_is_flagged():
     settings = {"method": "metropolis", "chains": 1, "samples": 500}
-    assert ss.sample(ss.Ising(L=16, T=2.3), thin=1, **settings).status == "correlated"
+    with pytest.warns(UserWarning, match="correlated"):
+        assert ss.sample(ss.Ising(L=16, T=2.3), thin=1, **settings).status == "correlated"
     assert ss.sample(ss.Ising(L=16, T=2.3), **settings).status == "ok"
 
 
@@ -145,6 +146,30 @@ def test_relax_keeps_its_start_and_notes_a_drift():
     assert (ordered.magnetization > 0.9).all()
     assert ordered.status == "ok"
     assert ss.sample(ss.Ising(L=64, T=1.5), burn_in=50, **settings).status == "drifting"
+
+
+def test_relax_notes_stripes_and_dependent_samples():
+    assert ss.sample(ss.Ising(L=30, T=1.5), protocol="relax", samples=512).status == "drifting"
+    settings = {"protocol": "relax", "samples": 1000}
+    assert ss.sample(ss.Ising(L=24, T=2.6), thin=1, **settings).status == "dependent"
+    assert ss.sample(ss.Ising(L=24, T=2.6), **settings).status == "ok"
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"L": 12, "T": 0.7, "h": 2, "lattice": "triangular"},
+        {"L": 31, "T": 1.5},
+        {"L": 12, "T": 0.5, "h": 1, "lattice": "honeycomb"},
+        {"L": 12, "T": 0.5, "h": 3, "boundary": "open"},
+    ],
+    ids=str,
+)
+def test_auto_reaches_every_order_of_an_antiferromagnet(params):
+    drawn = ss.sample(ss.Ising(J=-1, **params), samples=4096, max_sweeps=5000)
+    assert drawn.status == "ok"
+    state = drawn.state.values - drawn.state.values.mean(axis=0)
+    assert abs((state[:-512] * state[512:]).mean()) < 0.05
 
 
 def test_anneal_carries_chains_down_the_ladder():

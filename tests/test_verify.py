@@ -13,6 +13,7 @@ import xarray as xr
 from helpers import ROOT, digest, study
 
 import spinsweep as ss
+from spinsweep.analysis.capacity import crossing
 from spinsweep.base.statistics import jackknife, jackknife_blocks
 
 pytestmark = pytest.mark.slow
@@ -135,3 +136,46 @@ def test_a_clean_install(here, source):
     run(bin_ / "spinsweep", "run", "work/config/config.yaml")
     assert digest("results/ising") == digest("work/results/ising")
     assert xr.open_zarr("results/ising/summary.zarr").bid.notnull().all()
+
+
+def test_hopfield_capacity_falls_toward_the_theory(here):
+    loads = {"start": 0.14, "stop": 0.19, "step": 0.005}
+    sizes = [500, 1000, 2000, 4000, 8000]
+    config = study({"samples": 16, "realizations": 32}, None, "hopfield", N=sizes, load=loads)
+    summary = ss.run(config)["s"]
+    print(f"\n{summary.capacity.values.round(4)} ± {summary.capacity_err.values.round(4)}")
+    print(f"limit {summary.capacity_limit.item():.4f} ± {summary.capacity_limit_err.item():.4f}")
+    assert (np.diff(summary.capacity) < 0).all()
+    assert summary.capacity.sel(N=[500, 2000, 4000]).values == pytest.approx(
+        [0.175, 0.157, 0.151], rel=0.03
+    )
+    assert summary.capacity_limit.item() == pytest.approx(0.14, abs=0.005)
+
+
+def test_capacity_errors_match_the_scatter_over_seeds():
+    loads, found = np.arange(0.15, 0.235, 0.01), []
+    for seed in range(100):
+        models = (ss.Hopfield(N=300, load=load) for load in loads)
+        drawn = [ss.sample(model, samples=16, realizations=16, seed=seed) for model in models]
+        shares = np.array([(one.overlap >= 0.9).mean("sample") for one in drawn])
+        found.append(crossing(loads, shares.mean(1), shares.std(1, ddof=1) / 4))
+    values, errors = np.transpose(found)
+    print(f"\ncapacity: error over scatter {np.median(errors) / values.std(ddof=1):.2f}")
+    assert 1 / 1.5 < np.median(errors) / values.std(ddof=1) < 1.5
+
+
+def test_a_large_hebbian_network_fits_in_two_gigabytes():
+    code = """
+import resource, spinsweep as ss
+patterns = ss.Hopfield(N=50_000, load=0.1).memories
+answers = ss.Hopfield(patterns=patterns).recall(ss.noisy_copy(patterns[:100], 0.1, seed=1))
+drawn = ss.sample(ss.Hopfield(N=50_000, load=0.1, noise=0.1), samples=100)
+print((answers == patterns[:100]).mean(), drawn.overlap.min().item())
+print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)
+"""
+    agreement, overlap, peak = map(
+        float, subprocess.check_output([sys.executable, "-c", code]).split()
+    )
+    print(f"\nN = 50,000: peak memory {peak / 1e9:.2f} GB")
+    assert min(agreement, overlap) > 0.99
+    assert peak < 2e9

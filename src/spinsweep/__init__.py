@@ -8,32 +8,43 @@ if TYPE_CHECKING:
     from spinsweep.analysis.hamming import hamming_histogram as hamming_histogram
     from spinsweep.base.errors import InputError as InputError
     from spinsweep.base.errors import SpinsweepError as SpinsweepError
+    from spinsweep.models.hopfield import Hopfield as Hopfield
+    from spinsweep.models.hopfield.inputs import noisy_copy as noisy_copy
     from spinsweep.models.ising import Ising as Ising
+    from spinsweep.pipeline.reading import open_instance as open_instance
     from spinsweep.pipeline.reading import open_samples as open_samples
+    from spinsweep.report.patterns import cosine_matrix as cosine_matrix
+    from spinsweep.report.patterns import plot_recall as plot_recall
     from spinsweep.runner.in_process import run as run
     from spinsweep.sampling.in_memory import sample as sample
 
 _HOMES = {
+    "Hopfield": "models.hopfield",
     "InputError": "base.errors",
     "Ising": "models.ising",
     "SpinsweepError": "base.errors",
     "bid": "analysis.bid",
+    "cosine_matrix": "report.patterns",
     "hamming_histogram": "analysis.hamming",
+    "noisy_copy": "models.hopfield.inputs",
+    "open_instance": "pipeline.reading",
     "open_samples": "pipeline.reading",
+    "plot_recall": "report.patterns",
     "run": "runner.in_process",
     "sample": "sampling.in_memory",
 }
+_MODULES = {"hopfield_theory": "models.hopfield.theory", "testing": "testing"}
 __all__ = list(_HOMES)
 __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> Any:
-    if name == "testing":
-        return import_module("spinsweep.testing")
+    if name in _MODULES:
+        return import_module(f"spinsweep.{_MODULES[name]}")
     if name not in _HOMES:
         raise AttributeError(f"module 'spinsweep' has no attribute {name!r}")
     return getattr(import_module(f"spinsweep.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__", "testing"]
+    return [*__all__, *_MODULES, "__version__"]

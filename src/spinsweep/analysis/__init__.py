@@ -8,6 +8,7 @@ ANALYSES: Registry[Analysis] = Registry(
     "spinsweep.analyses",
     {
         "thermodynamics": "spinsweep.analysis.thermodynamics:Thermodynamics",
+        "capacity": "spinsweep.analysis.capacity:Capacity",
         "hamming": "spinsweep.analysis.hamming:Hamming",
         "bid": "spinsweep.analysis.bid:Bid",
     },

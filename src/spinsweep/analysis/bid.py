@@ -7,11 +7,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from spinsweep.analysis.bid_fit import Fit, fit_histogram, refit
-from spinsweep.analysis.binary import as_array
 from spinsweep.analysis.hamming import Pairs, histogram, pairs_of
-from spinsweep.analysis.protocol import Analysis, Measurement, Samples
+from spinsweep.analysis.protocol import Analysis, Layout, Measurement, Samples
 from spinsweep.base import status
-from spinsweep.base.errors import Impossible, InputError
+from spinsweep.base.binary import as_array
+from spinsweep.base.errors import Impossible, InputError, at
 from spinsweep.base.model import BITS, Model
 from spinsweep.base.statistics import half_sample_shifts
 from spinsweep.base.validation import Share
@@ -89,7 +89,7 @@ class Bid(Analysis):
         return found
 
     def measure(self, samples: Samples) -> Measurement:
-        if not samples.verdict.independent:
+        if samples.verdict.unfit_for_bid:
             return {"bid_status": status.CORRELATED}
         counted = samples.measured["hamming"]
         r = np.flatnonzero(counted[histogram.name])
@@ -97,8 +97,8 @@ class Bid(Analysis):
         return self.estimate(pairs, samples.model.sites)
 
     @classmethod
-    def combine(cls, summary: "xr.Dataset", model: type[Model]) -> dict[str, "xr.DataArray"]:
-        size = model.size_parameter
+    def combine(cls, summary: "xr.Dataset", layout: Layout) -> dict[str, "xr.DataArray"]:
+        size = layout.model.size_parameter
         if summary.sizes.get(size, 0) < 2:
             return {}
         usable = summary.bid.where(summary.bid > 0)
@@ -129,9 +129,14 @@ def bid(data: Any, alpha_max: Any = 0.2, alpha_min: float = 0.0) -> "xr.Dataset"
     windows = [Bid(alpha_max=a, alpha_min=alpha_min) for a in (alpha_max if scan else [alpha_max])]
     if not windows:
         raise InputError("the list is empty", "alpha_max")
-    data = as_array(data)
-    pairs, bits = _read_histogram(data) if data.ndim == 1 else pairs_of(data, by_block=True)
+    with at("samples"):
+        data = as_array(data)
+    pairs, bits, sized = (
+        _read_histogram(data) if data.ndim == 1 else (*pairs_of(data, by_block=True), True)
+    )
     found = [window.estimate(pairs, bits) for window in windows]
+    if not sized:
+        found = [{**one, "bid_per_bit": np.nan} for one in found]
 
     def along_scan(values: list[Any], variable: Variable) -> tuple[Any, ...]:
         if scan:
@@ -146,8 +151,8 @@ def bid(data: Any, alpha_max: Any = 0.2, alpha_min: float = 0.0) -> "xr.Dataset"
     return xr.Dataset(columns, coords, {"alpha_min": windows[0].alpha_min})
 
 
-def _read_histogram(data: Any) -> tuple[Pairs, int]:
-    """Counts along a coordinate of distances, or else indexed by distance."""
+def _read_histogram(data: Any) -> tuple[Pairs, int, bool]:
+    """Counts along a coordinate or by index; the largest distance; and whether that is N."""
     counts = np.asarray(data)
     if counts.dtype.kind not in "iuf" or not np.all((counts >= 0) & (counts % 1 == 0)):
         raise InputError("a 1-D array is read as a histogram, whose counts must be whole numbers")
@@ -164,4 +169,6 @@ def _read_histogram(data: Any) -> tuple[Pairs, int]:
         )
     seen = counts > 0
     observed = r[seen].astype(np.int64), counts[seen].astype(np.int64)
-    return Pairs(*observed, np.empty((0, 0))), int(r[-1])
+    # A study's histograms are padded to its largest size, and a sparse one does not show N.
+    bits = int(data["sites"]) if "sites" in getattr(data, "coords", ()) else int(r[-1])
+    return Pairs(*observed, np.empty((0, 0))), bits, len(r) > bits

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from spinsweep.analysis.binary import pack_samples
 from spinsweep.analysis.protocol import Analysis, Measurement, Samples
 from spinsweep.base.arrays import Array, bytes_as_words
-from spinsweep.base.errors import InputError
+from spinsweep.base.binary import pack_samples
+from spinsweep.base.errors import InputError, at
 from spinsweep.base.machine import usable_cores
 from spinsweep.base.model import BITS, Model
 from spinsweep.base.progress import Tick, run_threads
@@ -85,7 +85,8 @@ def count_pairs(packed: Array, bits: int, chain: Array | None, tick: Tick | None
 
 def pairs_of(data: Any, by_block: bool) -> tuple[Pairs, int]:
     """The pairs of a user's array, and its number of bits. A `chain` coordinate is respected."""
-    packed, bits = pack_samples(data)
+    with at("samples"):
+        packed, bits = pack_samples(data)
     if len(packed) < 2:
         raise InputError("distances need at least two samples")
     chain = np.arange(len(packed))

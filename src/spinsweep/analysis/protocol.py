@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
+
 from spinsweep.base.arrays import Array
 from spinsweep.base.model import BITS, Model
 from spinsweep.base.progress import Tick
@@ -34,6 +36,24 @@ class Samples:
         return self.read(name)
 
 
+@dataclass(frozen=True)
+class Layout:
+    """The models of a study, along its axes."""
+
+    model: type[Model]
+    sizes: Mapping[str, int]
+    cells: Mapping[tuple[int, ...], Model]
+
+    def attribute(self, name: str) -> "xr.DataArray":
+        """A number of each point's model; NaN where the point is invalid."""
+        import xarray as xr
+
+        values = np.full(tuple(self.sizes.values()), np.nan)
+        for index, model in self.cells.items():
+            values[index] = getattr(model, name)
+        return xr.DataArray(values, dims=tuple(self.sizes))
+
+
 class Analysis(Validated, ABC):
     """An analysis's fields are its options. In a config, a list of values makes one an axis."""
 
@@ -57,7 +77,7 @@ class Analysis(Validated, ABC):
         """Values by variable name, with `x_err` beside each estimate. What is left out is NaN."""
 
     @classmethod
-    def combine(cls, summary: "xr.Dataset", model: type[Model]) -> dict[str, "xr.DataArray"]:
+    def combine(cls, summary: "xr.Dataset", layout: Layout) -> dict[str, "xr.DataArray"]:
         """What follows from the points together, along the axes of the study."""
         return {}
 

@@ -10,6 +10,7 @@ import llvmlite.binding as llvm
 import numba
 from filelock import FileLock
 from numba.core.caching import FunctionCache
+from numba.extending import overload
 from platformdirs import user_cache_dir
 
 
@@ -50,3 +51,16 @@ def inlined(function: Callable[..., Any]) -> Any:
         forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True,
         _nrt=False,
     )(function)  # fmt: skip
+
+
+def by_class(versions: dict[type, Callable[..., Any]]) -> Any:
+    """A piece of a kernel whose version depends on the NamedTuple that is its first argument."""
+
+    def generic(*arguments: Any) -> Any:
+        return versions[type(arguments[0])](*arguments)
+
+    @overload(generic, strict=False, jit_options={"forceinline": True, "_nrt": False})
+    def _(*arguments: Any) -> Any:
+        return versions[arguments[0].instance_class]
+
+    return generic

@@ -6,7 +6,7 @@ moves them with `Chains`. States are arrays with one row per chain, in the insta
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -16,7 +16,19 @@ from spinsweep.base.keys import stream
 from spinsweep.base.validation import Positive, Validated
 from spinsweep.base.variables import Variable
 
+MEMORIES = "memories"  # offered where instances have `bit_errors`
 BITS = "bits"  # what a model offers whose stored states are packed bits, one per site
+
+
+@dataclass(frozen=True)
+class Request:
+    """The settings that bear on a model's moves. None stands for `auto`."""
+
+    protocol: str
+    samples: int
+    method: str | None
+    start: str | None
+    chains: int | None
 
 
 @dataclass(frozen=True)
@@ -27,7 +39,9 @@ class Moves:
     start: str
     witness: str  # the method that equilibrates most surely; a pilot must agree with it
     width: int  # chains in a pilot, and in a block when `chains` is auto
+    chains: int | None  # None gives each block `width` of its own
     bit_parallel: bool = False  # `width` chains cost no more than one
+    one_block: bool = False  # all of `chains` run in one unit
 
 
 @dataclass(frozen=True)
@@ -35,35 +49,45 @@ class Cost:
     """Rough figures for `check`, progress and batching. No result depends on them."""
 
     sweep_seconds: float  # for all the chains together
-    tau: float  # in sweeps
+    tau: float  # in sweeps; at T = 0, those until the chains rest
     memory: float  # bytes
 
 
-class Chains(Protocol):
+class Chains(ABC):
     stride: int  # sweeps that take under a second, after which Python gets control
 
+    @abstractmethod
     def advance(self, sweeps: int) -> None: ...
 
+    @abstractmethod
     def states(self) -> Array:
         """A copy of the current states."""
+
+    def at_rest(self) -> bool:
+        """At T = 0: whether every chain has reached a fixed point or a cycle."""
+        return False
+
+    def outcomes(self) -> dict[str, Array]:
+        """The observables that describe each chain's run and not its state."""
+        return {}
 
 
 class Instance(ABC):
     """One realization of a model."""
 
     @abstractmethod
-    def start(self, kind: str, chains: range, rng: np.random.Generator) -> Array:
+    def start(self, kind: str, chains: Array, rng: np.random.Generator) -> Array:
         """First states for the chains with these numbers."""
 
     @abstractmethod
     def chains(self, method: str, states: Array, rng: np.random.Generator) -> Chains: ...
 
     @abstractmethod
-    def observe(self, states: Array, chains: range) -> dict[str, Array]:
-        """The model's `observables`, with one value per state."""
+    def observe(self, states: Array, chains: Array) -> dict[str, Array]:
+        """The model's `observables`, for states of the chains with these numbers."""
 
     @abstractmethod
-    def watch(self, states: Array, chains: range) -> Array:
+    def watch(self, states: Array) -> Array:
         """(quantity, state): what must be steady in equilibrium, the slowest modes among it."""
 
     @abstractmethod
@@ -78,6 +102,10 @@ class Instance(ABC):
     def encode(self, states: Array) -> Array:
         """Rows of `state_bytes` bytes, for the store."""
 
+    def arrays(self) -> dict[str, tuple[tuple[str, ...], Array]]:
+        """What defines this realization, each with its dimensions."""
+        return {}
+
     def symmetrize(self, states: Array, rng: np.random.Generator) -> Array:
         """Each state under a random symmetry of the energy."""
         return states
@@ -90,12 +118,17 @@ class Model(Validated, ABC):
     version: ClassVar[int] = 1  # raise it when the same seed gives other samples
     methods: ClassVar[tuple[str, ...]]
     starts: ClassVar[tuple[str, ...]] = ("random", "ordered")
+    protocol: ClassVar[str] = "equilibrium"  # the default
     usual_analyses: ClassVar[tuple[str, ...]]
+    other_analyses: ClassVar[tuple[str, ...]] = ()  # that `spinsweep models` should show
     size_parameter: ClassVar[str]  # the axis along which only N changes
     temperature_parameters: ClassVar[tuple[str, ...]] = ("T",)
+    plot_parameters: ClassVar[tuple[str, ...]] = ("T",)  # for the x axis, the best first
+    theory_label: ClassVar[str] = "exact"
     alphabet: ClassVar[tuple[int, ...]] = (-1, 1)
     max_sweeps: ClassVar[int] = 250_000  # the default budget of a pilot
     relax_sweeps: ClassVar[int] = 2000  # the default burn-in of `anneal` and `relax`
+    relax_thin: ClassVar[int] = 200  # and the most that `auto` thins them by
 
     T: Positive | None = None
     """Temperature, with k_B = 1."""
@@ -113,10 +146,8 @@ class Model(Validated, ABC):
     def observables(self) -> tuple[Variable, ...]: ...
 
     @abstractmethod
-    def moves(
-        self, method: str | None, start: str | None, equilibrium: bool, chains: int | None
-    ) -> Moves:
-        """Fill in what the user left on auto, which is None."""
+    def moves(self, request: Request) -> Moves:
+        """Fill in what the user left on auto, and refuse what this model cannot do."""
 
     @abstractmethod
     def cost(self, method: str, chains: int) -> Cost: ...
@@ -179,6 +210,10 @@ class Model(Validated, ABC):
 
     def exact(self) -> dict[str, float]:
         """Known values of summary variables at these parameters."""
+        return {}
+
+    def phase_lines(self, x: str, y: str) -> dict[str, tuple[Array, Array]]:
+        """Known phase boundaries in the plane of two parameters."""
         return {}
 
     def identity(self) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def jackknife(formula: Callable[..., Array], blocks: Array, *series: Array) -> t
         value = formula(*(total.sum() / len(blocks) for total in sums))
         left_out = formula(*((total.sum() - total) / (len(blocks) - sizes) for total in sums))
         error = np.sqrt((len(left_out) - 1) * np.var(left_out - left_out[0]))
-    return (float(value), float(error)) if np.isfinite(value + error) else (np.nan, np.nan)
+    return (float(value), float(error)) if np.isfinite(value) else (np.nan, np.nan)
 
 
 def half_sample_shifts(parts: Array) -> Array:

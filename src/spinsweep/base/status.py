@@ -4,24 +4,28 @@ OK = "ok"
 INVALID = "invalid"
 NOT_EQUILIBRATED = "not_equilibrated"
 DRIFTING = "drifting"
+DEPENDENT = "dependent"
 CORRELATED = "correlated"
 TOO_FEW_SAMPLES = "too_few_samples"
 WIDENED = "widened"
 FROZEN = "frozen"
 TWO_PEAKS = "two_peaks"
 NOT_CONVERGED = "not_converged"
+NOT_BRACKETED = "not_bracketed"
 
 ADVICE = {
     INVALID: "these parameters cannot occur together, so the point was left out",
     NOT_EQUILIBRATED: "raise max_sweeps or burn_in, or leave method and burn_in on auto",
     DRIFTING: "the numbers describe the protocol, not a steady state; raise burn_in for one",
     CORRELATED: "a chain's samples are too alike; raise thin or chains, or leave them on auto",
+    DEPENDENT: "a chain's samples are alike, which lowers a BID; raise thin or chains",
     TOO_FEW_SAMPLES: "an error bar needs at least 32 samples",
     WIDENED: "the window held under three distances, so the first three were fitted",
     FROZEN: "the states hardly differ, so the BID is 0",
     TWO_PEAKS: "the window spans two peaks; lower alpha_max",
     NOT_CONVERGED: "the BID model has no best fit in this window; change alpha_max or alpha_min",
+    NOT_BRACKETED: "the retrieved share does not fall through 1/2 on this grid; extend the axis",
 }
 
 # With any other status, estimates are NaN.
-NUMBERS_STAND = frozenset({OK, DRIFTING, WIDENED, FROZEN})
+NUMBERS_STAND = frozenset({OK, DRIFTING, DEPENDENT, WIDENED, FROZEN})

@@ -42,6 +42,8 @@ def with_error_variables(declared: Iterable[Variable]) -> list[Variable]:
     return [v for one in declared for v in ([one, one.error] if one.kind == "estimate" else [one])]
 
 
+RETRIEVED = 0.9  # the overlap from which a pattern counts as recalled
+
 # Per sample
 packed_state = Variable(
     "state", "packed state", "numpy.unpackbits(row, count=sites) gives 1 for +1 and 0 for -1"
@@ -61,6 +63,10 @@ structure_factor = Variable(
     "structure factor",
     "|sum of s exp(i k x)|² / N at k = 2 pi / L along the first lattice axis",
 )
+overlap = Variable(
+    "overlap", "overlap", "the mean of s ξ over the sites, for the chain's own pattern"
+)
+two_cycle = Variable("two_cycle", "two-cycle", "1 if a synchronous recall ended in a two-cycle")
 
 # Per point
 status = Variable("status", "status", "ok, or one word for what is wrong", "word")

@@ -38,8 +38,8 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.bitcast(builder.gep(data, [args[1]]), _V.as_pointer())
 
 
-def _call(builder: Any, name: str, *args: Any) -> Any:
-    kind = ir.FunctionType(args[0].type, [arg.type for arg in args])
+def _call(builder: Any, name: str, *args: Any, result: Any = _V) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
@@ -80,8 +80,11 @@ def splat(_: Any, word: Any) -> Any:
 
 
 @intrinsic
-def lane(_: Any, vector: Any, index: Any) -> Any:
-    return types.uint64(_vector, types.intp), lambda c, b, s, a: b.extract_element(*a)
+def lane_sum(_: Any, vector: Any) -> Any:
+    def build(c: Any, b: Any, s: Any, a: Any) -> Any:
+        return _call(b, "llvm.vector.reduce.add.v8i64", *a, result=_I64)
+
+    return types.int64(_vector), build
 
 
 @intrinsic
@@ -126,6 +129,36 @@ def select(_: Any, mask: Any, yes: Any, no: Any) -> Any:
         return b.or_(b.and_(a[0], a[1]), b.and_(b.not_(a[0]), a[2]))
 
     return _vector(_vector, _vector, _vector), build
+
+
+MASK_BLOCK = 16  # values that `masked_sum` takes at once, under one uint16
+
+
+@intrinsic
+def masked_sum(_: Any, values: Any, masks: Any, first: Any, blocks: Any) -> Any:
+    """The sum of the leading floats whose bit is set, in the uint16 masks from `first` on.
+
+    The order of the additions is fixed, so it gives the same bits on every CPU.
+    """
+
+    def build(c: Any, b: Any, s: Any, a: Any) -> Any:
+        kind = ir.VectorType(ir.DoubleType(), MASK_BLOCK)
+        numbers, bits = (c.make_array(s.args[k])(c, b, a[k]).data for k in (0, 1))
+        total = cgutils.alloca_once_value(b, kind(None))
+        with cgutils.for_range(b, a[3]) as loop:
+            mask = b.load(b.gep(bits, [b.add(a[2], loop.index)]))
+            start = b.gep(numbers, [b.mul(loop.index, _I64(MASK_BLOCK))])
+            so_far = b.load(total)
+            more = b.fadd(so_far, b.load(b.bitcast(start, kind.as_pointer()), align=8))
+            chosen = b.bitcast(mask, ir.VectorType(ir.IntType(1), MASK_BLOCK))
+            b.store(b.select(chosen, more, so_far), total)
+        lanes = b.load(total)
+        for width in 8, 4, 2, 1:
+            halves = (ir.VectorType(_I32, width)(list(range(k, k + width))) for k in (0, width))
+            lanes = b.fadd(*(b.shuffle_vector(lanes, lanes, half) for half in halves))
+        return b.extract_element(lanes, _I32(0))
+
+    return types.float64(values, masks, types.intp, types.intp), build
 
 
 def _define(operation: Any, instruction: str) -> None:

@@ -2,6 +2,8 @@
 
 import shlex
 import shutil
+import signal
+import sys
 from pathlib import Path
 
 from spinsweep.base.errors import InputError, SpinsweepError
@@ -19,15 +21,25 @@ def run_workflow(path: str, cores: int | None) -> None:
     if not all(stage.is_done() for stage in run.stages):
         from snakemake.cli import main as snakemake
 
+        interrupted = []
+
+        def interrupt(*_: object) -> None:
+            interrupted.append(True)  # Snakemake keeps the exception to itself
+            raise KeyboardInterrupt
+
+        signal.signal(signal.SIGINT, interrupt)
         try:
             snakemake([
                 "--snakefile", SNAKEFILE,
                 "--workflow-profile", str(WORKFLOW / PROFILE),
                 "--profile", "none",
-                "--quiet", "rules", "progress", "host",
+                "--quiet", "all",
                 "--cores", str(cores or usable_cores()),
             ])  # fmt: skip
         except SystemExit as stop:
+            if interrupted:
+                print("Interrupted. What is done is stored for the next run.", file=sys.stderr)
+                sys.exit(130)
             if stop.code:
                 raise SpinsweepError(
                     "The run did not finish. What is done is stored for the next."

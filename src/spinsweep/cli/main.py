@@ -87,6 +87,7 @@ def schema() -> None:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         app()
     except (SpinsweepError, OSError) as error:

@@ -45,9 +45,10 @@ def print_models(name: str | None) -> None:
     print(f"Default max_sweeps: {model.max_sweeps}")
     print(f"Default burn_in of anneal and relax: {model.relax_sweeps}\n\nSampling")
     _print_fields(Sampling, " = auto")
-    for entry in model.usual_analyses:
+    for entry in model.usual_analyses + model.other_analyses:
         analysis = ANALYSES[entry]
-        print(f"\nAnalysis {entry}: {_headline(analysis)}")
+        usual = " (usual)" * (entry in model.usual_analyses)
+        print(f"\nAnalysis {entry}{usual}: {_headline(analysis)}")
         _print_fields(analysis, "")
         for variable in *analysis.provides, *analysis.derives, *analysis.details:
             _row(f"-> {variable.name}", variable.meaning)

@@ -6,7 +6,7 @@ the bonds alone. Here it is the clusters that hold a seed.
 
 from spinsweep.base.arrays import Array
 from spinsweep.base.jit import inlined, kernel
-from spinsweep.base.vector import LANES, Vector, lane, load, popcount, registers, splat, store
+from spinsweep.base.vector import LANES, Vector, lane_sum, load, popcount, registers, splat, store
 from spinsweep.kernels.random import STATE, draw, draw_biased, resume, suspend
 
 STRAGGLERS = 64  # chains that may sit a flip out, so that the slowest flood delays nobody
@@ -52,10 +52,7 @@ def find_clusters(
         growing = splat(0)
         for bond in range(len(bonds) - 1, -1, -1):
             growing = growing | _spread(cluster, bonds, active, bond)
-        unfinished = 0
-        for index in range(LANES):
-            unfinished += popcount(lane(growing, index))
-        if unfinished <= STRAGGLERS:
+        if lane_sum(popcount(growing)) <= STRAGGLERS:
             break
     for site in range(len(cluster)):
         store(cluster, site * LANES, load(cluster, site * LANES) & ~growing)

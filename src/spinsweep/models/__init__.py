@@ -8,5 +8,6 @@ MODELS: Registry[Model] = Registry(
     "spinsweep.models",
     {
         "ising": "spinsweep.models.ising:Ising",
+        "hopfield": "spinsweep.models.hopfield:Hopfield",
     },
 )

@@ -51,7 +51,10 @@ def _measure(
     measured = {name: folder.load(MEASURED, other)[0] for name, other in earlier.items()}
     read = partial(drawn.read, folder)
     samples = Samples(drawn.point.model, seed, drawn.realization, verdict, measured, read, tick)
-    folder.save(MEASURED, key, [variant.measure(samples) for variant in variants])
+    found = [variant.measure(samples) for variant in variants]
+    if not verdict.errors_hold:
+        found = [{name: v for name, v in one.items() if not name.endswith("_err")} for one in found]
+    folder.save(MEASURED, key, found)
 
 
 def measure_study(study: Study, name: str, connect: Connect) -> str:
@@ -99,6 +102,7 @@ def _write_details(path: Path, study: Study, names: list[str], drawn: list[Drawn
             for dim, length in grid.kind.detail_lengths(point.model).items():
                 lengths[dim] = max(length, lengths.get(dim, 0))
     coords = study.coordinates(names) | {dim: np.arange(length) for dim, length in lengths.items()}
+    coords["sites"] = study.layout().attribute("sites")
     attrs = study.attributes(analyses=names)
     with datasets.building(path):
         datasets.write_dataset(path, xr.Dataset(coords=coords, attrs=attrs))

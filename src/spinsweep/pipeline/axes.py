@@ -11,6 +11,7 @@ from typing import Any, Generic, Self, TypeVar
 import numpy as np
 from pydantic import model_validator
 
+from spinsweep.base.data import Data
 from spinsweep.base.errors import Impossible, InputError, at
 from spinsweep.base.validation import Count, Real, Validated
 
@@ -71,11 +72,25 @@ class Grid(Generic[Cell]):
     kind: type[Cell]
     fixed: dict[str, Any]
     axes: dict[str, list[Any]]
+    files: dict[str, dict[str, Data]]  # by key and file name; the name stands in the others
 
     @classmethod
     def parse(cls, kind: type[Cell], given: Mapping[str, Any]) -> "Grid[Cell]":
         kind.check_keys(given)
         fixed, axes = {}, {}
+        files: dict[str, dict[str, Data]] = {}
+
+        def checked(key: str, value: Any) -> Any:
+            if value is None:
+                raise InputError("has no value")
+            value = kind.check_value(key, value)
+            if not isinstance(value, Data):
+                return value
+            if value.label is None:
+                raise InputError("in a config a list is an axis; give an array as a .npy file")
+            files.setdefault(key, {})[value.label] = value
+            return value.label
+
         for key, field in kind.model_fields.items():
             if key not in given and field.is_required():
                 raise InputError("this must be given", key)
@@ -84,10 +99,14 @@ class Grid(Generic[Cell]):
         for key, value in given.items():
             with at(key):
                 if isinstance(value, list | tuple | range | np.ndarray | Mapping):
-                    axes[key] = _axis(kind, key, value)
+                    values = {checked(key, item) for item in _items(value)}
+                    if len({isinstance(item, str) for item in values}) > 1:
+                        raise InputError("an axis cannot mix numbers and files")
+                    axes[key] = sorted(values)
                 else:
-                    fixed[key] = _value(kind, key, value)
-        grid = cls(kind, {key: fixed[key] for key in kind.model_fields if key in fixed}, axes)
+                    fixed[key] = checked(key, value)
+        in_order = {key: fixed[key] for key in kind.model_fields if key in fixed}
+        grid = cls(kind, in_order, axes, files)
         if math.prod(grid.shape) > MOST_POINTS:
             raise InputError(
                 f"the grid has {math.prod(grid.shape):,} points, too many for memory; "
@@ -106,12 +125,24 @@ class Grid(Generic[Cell]):
     def labels(self, index: tuple[int, ...]) -> dict[str, Any]:
         return {key: values[i] for (key, values), i in zip(self.axes.items(), index, strict=True)}
 
+    @property
+    def digests(self) -> dict[str, dict[str, str]]:
+        return {
+            key: {name: data.digest for name, data in named.items()}
+            for key, named in self.files.items()
+        }
+
+    def build(self, labels: Mapping[str, Any]) -> Cell:
+        """The cell with these values of the axes, which need not lie on the grid."""
+        values = {**self.fixed, **labels}
+        return self.kind(**values | {key: named[values[key]] for key, named in self.files.items()})
+
     def __iter__(self) -> Iterator[tuple[tuple[int, ...], Cell]]:
         """The combinations that can exist. If none can, the reason is an error."""
         refusal, found = None, False
         for index in itertools.product(*map(range, self.shape)):
             try:
-                cell = self.kind(**self.fixed, **self.labels(index))
+                cell = self.build(self.labels(index))
             except Impossible as error:
                 refusal = refusal or error
             else:
@@ -125,13 +156,7 @@ class Grid(Generic[Cell]):
         return dict(iter(self))
 
 
-def _value(kind: type[Validated], key: str, value: Any) -> Any:
-    if value is None:
-        raise InputError("has no value")
-    return kind.check_value(key, value)
-
-
-def _axis(kind: type[Validated], key: str, given: Any) -> list[Any]:
+def _items(given: Any) -> list[Any]:
     values: list[Any] = []
     for item in [given] if isinstance(given, Mapping) else given:
         if isinstance(item, Mapping):
@@ -143,4 +168,4 @@ def _axis(kind: type[Validated], key: str, given: Any) -> list[Any]:
             raise InputError(f"the axis has over {MOST_POINTS:,} values, which is the limit")
     if not values:
         raise InputError("the list is empty")
-    return sorted({_value(kind, key, value) for value in values})
+    return values

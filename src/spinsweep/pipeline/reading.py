@@ -12,14 +12,15 @@ import xarray as xr
 
 from spinsweep.base import variables
 from spinsweep.base.arrays import Array
+from spinsweep.base.data import Data
 from spinsweep.base.errors import InputError, at
 from spinsweep.base.model import Model
 from spinsweep.models import MODELS
-from spinsweep.pipeline.sample_stage import group_name
+from spinsweep.pipeline.sample_stage import INPUTS, group_name
 from spinsweep.sampling.in_memory import samples_dataset, stack
 from spinsweep.sampling.units import VERDICT_VARIABLES
 from spinsweep.store import datasets, units
-from spinsweep.store.folder import SAMPLES
+from spinsweep.store.folder import SAMPLES, Folder
 
 
 def open_samples(
@@ -46,6 +47,15 @@ def open_samples(
     return found.assign_attrs(seed=tree.attrs["seed"])
 
 
+def open_instance(
+    study: str | os.PathLike[str], *, realization: int = 0, **point: Any
+) -> xr.Dataset:
+    """The bonds, patterns or weights of one point and realization of a study's folder."""
+    _, tree, model, _ = _find(study, point)
+    _check_realization(realization, tree[group_name(model)].sizes.get("realization", 1))
+    return xr.Dataset(model.instance(tree.attrs["seed"], realization).arrays())
+
+
 def _check_realization(realization: int | None, stored: int) -> None:
     if realization is not None and realization not in range(stored):
         raise InputError(f"the study has 0 to {stored - 1}, not {realization!r}", "realization")
@@ -67,12 +77,16 @@ def _find(
         shown = ", ".join(map(str, offered[:20])) + ", ..." * (len(offered) > 20)
         if key not in point and len(offered) > 1:
             raise InputError(f"choose one of {shown}", key)
+        value = point.get(key, offered[0])
         with at(key):
-            chosen[key] = kind.check_value(key, point.get(key, offered[0]))
+            chosen[key] = str(value) if key in tree.attrs["files"] else kind.check_value(key, value)
         if chosen[key] not in offered:
             raise InputError(f"the study has {shown}, not {chosen[key]}", key)
     axes = next(iter(tree.children.values()))["status"].dims
-    return path, tree, kind(**chosen), {dim: chosen[dim] for dim in map(str, axes) if dim in chosen}
+    labels = {dim: chosen[dim] for dim in map(str, axes) if dim in chosen}
+    for key, digests in tree.attrs["files"].items():
+        chosen[key] = Data(Folder(path.parent).load(INPUTS, digests[chosen[key]]), chosen[key])
+    return path, tree, kind(**chosen), labels
 
 
 def _one(folder: Path, group: xr.Dataset, model: Model, index: Sequence[int]) -> xr.Dataset:

@@ -16,7 +16,7 @@ from spinsweep.sampling.units import VERDICT_VARIABLES, Unit, Verdict, judge
 from spinsweep.store import units as unit_store
 from spinsweep.store.folder import SAMPLES, Folder
 
-PILOTS = "pilots"
+PILOTS, INPUTS = "pilots", "inputs"
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,10 @@ def _store_unit(folder: Folder, key: str, unit: Unit, tick: Tick) -> None:
 
 def sample_study(study: Study, connect: Connect) -> str:
     folder = study.folder
+    for named in study.grid.files.values():  # so that results outlive a change to the file
+        for data in named.values():
+            if data.digest not in folder.keys(INPUTS):
+                folder.save(INPUTS, data.digest, data.values)
     stored = folder.keys(PILOTS)
     pilots = [
         Job(

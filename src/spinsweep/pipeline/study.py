@@ -6,7 +6,7 @@ from functools import cached_property
 from importlib.metadata import version
 from typing import Any
 
-from spinsweep.analysis.protocol import Analysis
+from spinsweep.analysis.protocol import Analysis, Layout
 from spinsweep.base.errors import InputError, at
 from spinsweep.base.model import Model
 from spinsweep.pipeline.axes import Grid
@@ -72,6 +72,10 @@ class Study:
             sizes["realization"] = max(point.recipe.realizations for point in self.points)
         return sizes
 
+    def layout(self) -> Layout:
+        sizes = dict(zip(self.grid.axes, self.grid.shape, strict=True))
+        return Layout(self.grid.kind, sizes, {point.index: point.model for point in self.points})
+
     def describe(self, index: tuple[int, ...]) -> str:
         labels = self.grid.labels(index[: len(self.grid.axes)])
         return ", ".join(f"{key} = {value}" for key, value in labels.items()) or "the only point"
@@ -108,6 +112,7 @@ class Study:
             "model": model.name,
             "seed": self.seed,
             "config": resolved,
+            "files": self.grid.digests,
             "conventions": f"{model.__doc__} k_B = 1. x_err is the standard error of x. "
             "Stored states are rows of numpy.packbits, with 1 for +1.",
             "versions": package_versions(),

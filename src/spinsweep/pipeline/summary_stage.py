@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -18,15 +18,19 @@ from spinsweep.store.folder import REALIZATIONS, SUMMARY
 QUORUM = 0.75  # of the realizations, below which an average is NaN
 
 
-def summarize_study(study: Study) -> dict[str, dict[str, int]]:
+def summarize_study(study: Study) -> dict[str, Counter[str]]:
     """Write the summary, and count the points by each status that is not ok."""
     each = _by_realization(study, drawn_samples(study))
     summary = _average(study, each) if "realization" in each.dims else each
     for grid in study.analyses.values():
-        derived = grid.kind.combine(summary, study.grid.kind)
+        derived = grid.kind.combine(summary, study.layout())
         for variable in with_error_variables(grid.kind.derives):
             if variable.name in derived:
-                summary[variable.name] = derived[variable.name].drop_attrs(deep=False)
+                summary[variable.name] = (
+                    derived[variable.name]
+                    .transpose(*study.grid.axes, ..., missing_dims="ignore")
+                    .copy()
+                )
                 summary[variable.name].attrs = variable.attrs
 
     with study.folder.publishing("summary") as built:
@@ -35,28 +39,37 @@ def summarize_study(study: Study) -> dict[str, dict[str, int]]:
                 with datasets.building(built / name) as path:
                     datasets.write_dataset(path, dataset.assign_attrs(study.attributes()))
         datasets.write_tables(built, summary, list(study.grid.axes))
-    details = {grid.kind.details_store for grid in study.analyses.values()}
-    study.folder.withdraw_all_but({"sample", "summary", "figures", *details})
-    return {
-        name: dict(Counter(word for words in found.values() for word in set(words.values())))
-        for name, found in doubts(study, summary).items()
-    }
+    counts: dict[str, Counter[str]] = {}
+    for doubt in doubts(study, summary):
+        counts.setdefault(doubt.variable, Counter())[doubt.word] += 1
+    return counts
 
 
-def doubts(study: Study, summary: xr.Dataset) -> dict[str, dict[tuple[int, ...], dict[Any, str]]]:
-    """By status variable and point, the words that are not ok, keyed by the analysis's options."""
-    found: dict[str, dict[tuple[int, ...], dict[Any, str]]] = {}
-    rank, of_point = len(study.grid.axes), summary["status"].values
-    for name in summary.data_vars:
-        if not str(name).endswith("status") or not set(study.grid.axes) <= set(summary[name].dims):
+class Doubt(NamedTuple):
+    variable: str
+    word: str
+    point: dict[str, Any]  # its values of the study's axes that the variable has
+    options: list[dict[str, Any]]  # each combination of the analysis's axes that gave the word
+
+
+def doubts(study: Study, summary: xr.Dataset) -> list[Doubt]:
+    """Every status that is not ok, except where it only repeats the point's own."""
+    found: dict[Any, Doubt] = {}
+    for name in map(str, summary.data_vars):
+        if not name.endswith("status"):
             continue
-        words = summary[name].values
-        for index in map(tuple, np.argwhere(words != status.OK).tolist()):
-            if name == "status" or words[index] != of_point[index[:rank]]:
-                found.setdefault(str(name), {}).setdefault(index[:rank], {})[index[rank:]] = str(
-                    words[index]
-                )
-    return found
+        words = summary[name]
+        noted = words != status.OK
+        if name != "status":
+            complete = set(study.grid.axes) <= set(words.dims)
+            noted &= words != (summary["status"] if complete else status.INVALID)
+        labels, values = {str(dim): words[dim].values.tolist() for dim in words.dims}, words.values
+        for index in np.argwhere(noted.values).tolist():
+            place = {dim: labels[dim][i] for dim, i in zip(labels, index, strict=True)}
+            point = {dim: place.pop(dim) for dim in study.grid.axes if dim in place}
+            doubt = Doubt(name, str(values[tuple(index)]), point, [])
+            found.setdefault((name, doubt.word, *point.values()), doubt).options.append(place)
+    return list(found.values())
 
 
 def _by_realization(study: Study, drawn: Sequence[Drawn]) -> xr.Dataset:
@@ -76,23 +89,19 @@ def _by_realization(study: Study, drawn: Sequence[Drawn]) -> xr.Dataset:
         data |= {v.name: ((*study.sizes, *grid.axes), arrays[v.name], v.attrs) for v in declared}
     data |= {name: facts[name] for name in ("method", "burn_in", "thin")}
 
-    axes, sites, temperatures = (
-        tuple(study.grid.axes),
-        variables.sites.filled(study.grid.shape),
-        np.full(study.grid.shape, np.nan),
+    layout, coords = study.layout(), study.coordinates(list(study.analyses))
+    sites = layout.attribute("sites").fillna(0).astype(np.int64)
+    data["sites"] = sites.dims, sites.values, variables.sites.attrs
+    return xr.Dataset(
+        data, coords if "T" in coords else {**coords, "T": layout.attribute("temperature")}
     )
-    for point in study.points:
-        sites[point.index], temperatures[point.index] = point.model.sites, point.model.temperature
-    data["sites"] = axes, sites, variables.sites.attrs
-    coords = study.coordinates(list(study.analyses))
-    return xr.Dataset(data, coords if "T" in coords else {**coords, "T": (axes, temperatures)})
 
 
 def _average(study: Study, each: xr.Dataset) -> xr.Dataset:
     """Means over realizations, whose scatter holds the error of each as well."""
     dim, summary = "realization", each.drop_dims("realization")
     # Leaving out the realizations that are slow to equilibrate would bias the others' mean.
-    summary["status"] = _word(each["status"], quorum=1, notes=True)
+    summary["status"] = _word(each["status"], quorum=1)
     stands = summary["status"].isin(list(status.NUMBERS_STAND))
     for grid in study.analyses.values():
         for variable in grid.kind.provides:
@@ -112,7 +121,7 @@ def _average_of(
 ) -> dict[str, xr.DataArray]:
     dim, values = "realization", each[variable.name]
     if variable.kind == "word":
-        return {variable.name: _word(values, QUORUM, notes=False).where(stands, point_status)}
+        return {variable.name: _word(values, QUORUM).where(stands, point_status)}
     count = values.count(dim)
     mean = (values.sum(dim) / count.where(count >= QUORUM * each.sizes[dim])).where(stands)
     found = {variable.name: mean.assign_attrs(variable.attrs)}
@@ -126,15 +135,17 @@ def _average_of(
     return found
 
 
-def _word(words: xr.DataArray, quorum: float, notes: bool) -> xr.DataArray:
-    """The commonest word of the realizations, among the bad ones if those break the quorum."""
+def _word(words: xr.DataArray, quorum: float) -> xr.DataArray:
+    """The commonest bad word if those break the quorum, or else the commonest note, or ok."""
 
     def choose(row: Sequence[str]) -> str:
         good = [word for word in row if word in status.NUMBERS_STAND]
         if len(good) < quorum * len(row):
             good = [word for word in row if word not in status.NUMBERS_STAND]
-        noted = [word for word in good if notes and word != status.OK]
-        return Counter(noted or good).most_common(1)[0][0]
+        noted = [word for word in good if word != status.OK]
+        return Counter(noted if len(noted) > (1 - QUORUM) * len(good) else good).most_common(1)[0][
+            0
+        ]
 
     return xr.apply_ufunc(
         choose,

@@ -48,16 +48,15 @@ def hamming_figures(view: View) -> Iterator[Drawing]:
 def bid_figures(view: View) -> Iterator[Drawing]:
     if not view.summary.bid.notnull().any():
         return
-    if drawn := draw_variables(view, ["bid_per_bit"]):
-        caption = (
-            "The binary intrinsic dimension per bit: 1 for independent fair bits, 0 when frozen."
-        )
-        yield Drawing("bid", "BID per bit", caption + drawn[1], drawn[0])
+    caption = "The binary intrinsic dimension per bit: 1 for independent fair bits, 0 when frozen."
+    yield from draw_variables(view, "bid", "BID per bit", caption, ["bid_per_bit"])
     if "bid_exponent" in view.summary and view.summary.bid_exponent.notnull().any():
         yield _scaling(view)
-        if drawn := draw_variables(view, ["bid_exponent"], [view.study.grid.kind.size_parameter]):
-            caption = "BID grows as N to this power: 1 where correlations are short."
-            yield Drawing("bid_exponent", "BID exponent", caption + drawn[1], drawn[0])
+        caption = "BID grows as N to this power: 1 where correlations are short."
+        size = [view.study.grid.kind.size_parameter]
+        yield from draw_variables(
+            view, "bid_exponent", "BID exponent", caption, ["bid_exponent"], size
+        )
     if view.summary.sizes.get("alpha_max", 0) > 1:
         yield _scan(view)
     yield from _fits(view, open_dataset(view.study.folder.path / "hamming.zarr"))

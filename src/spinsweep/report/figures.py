@@ -8,6 +8,7 @@ import numpy as np
 from spinsweep.pipeline.sample_stage import drawn_samples
 from spinsweep.pipeline.study import Study
 from spinsweep.report.bid_figures import bid_figures, hamming_figures
+from spinsweep.report.capacity_figures import capacity_figures
 from spinsweep.report.curves import draw_variables
 from spinsweep.report.view import Drawing, View, panels, text_of
 from spinsweep.store.datasets import open_dataset
@@ -18,6 +19,7 @@ LARGEST_PICTURE = 256  # sites along a side; of larger states, a corner is shown
 STYLE = {"font.size": 9, "axes.titlesize": 9, "axes.spines.top": False, "axes.spines.right": False}
 # An analysis that is not listed gets a panel for each of its estimates.
 SPECIAL: dict[str, Callable[[View], Iterator[Drawing]]] = {
+    "capacity": capacity_figures,
     "hamming": hamming_figures,
     "bid": bid_figures,
 }
@@ -38,16 +40,16 @@ def draw_figures(study: Study) -> list[dict[str, str]]:
 def _drawings(view: View) -> Iterator[Drawing]:
     for name, grid in view.study.analyses.items():
         estimates = [v.name for v in grid.kind.provides if v.kind == "estimate"]
-        if name not in SPECIAL and (drawn := draw_variables(view, estimates)):
-            caption = f"{grid.kind.__doc__} Bars are standard errors.{drawn[1]}"
-            yield Drawing(name, name.replace("_", " ").capitalize(), caption, drawn[0])
+        if name not in SPECIAL:
+            title = name.replace("_", " ").capitalize()
+            yield from draw_variables(view, name, title, grid.kind.__doc__ or "", estimates)
     if not view.rows:
         return
-    if view.study.sampling.keep_states:
-        yield _states(view)
     for name in view.study.analyses:
         if name in SPECIAL:
             yield from SPECIAL[name](view)
+    if view.study.sampling.keep_states:
+        yield _states(view)
 
 
 def _states(view: View) -> Drawing:

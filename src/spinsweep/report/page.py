@@ -22,7 +22,7 @@ from spinsweep.store.folder import REPORT, SUMMARY
 PICTURE_BYTES = 13 * 10**6  # in base64, 17 MB; further figures are links
 MOST_DOUBTS = 100
 CONFIG_CHARACTERS = 200_000
-MOST_COLUMNS = 5
+MOST_OPTIONS = 5
 
 
 def write_report(config: Config, figures: Mapping[str, list[dict[str, str]]]) -> None:
@@ -48,6 +48,7 @@ def write_report(config: Config, figures: Mapping[str, list[dict[str, str]]]) ->
                 "fixed": study.grid.fixed,
                 "figures": shown,
                 "table": _table(View(study, summary)),
+                "combined": _combined(View(study, summary)),
                 **_doubts(study, summary),
             }
         )
@@ -88,6 +89,10 @@ def with_error(value: float, error: float) -> str:
     return f"{value:.{digits}f} ± {error:.{digits}f}"
 
 
+def _estimate(view: View, name: str, labels: dict[str, Any]) -> str:
+    return with_error(*(view.at(view.summary[key], labels).item() for key in (name, f"{name}_err")))
+
+
 def _table(view: View) -> dict[str, Any]:
     """The leading estimates of each analysis, at the points that are shown in detail."""
     summary = view.summary
@@ -101,10 +106,7 @@ def _table(view: View) -> dict[str, Any]:
     rows = [
         [
             *labels.values(),
-            *(
-                with_error(*(view.at(summary[key], labels).item() for key in (name, f"{name}_err")))
-                for name in names
-            ),
+            *(_estimate(view, name, labels) for name in names),
             *(view.at(summary[name], labels).values.item() for name in facts),
         ]
         for labels in view.detailed()
@@ -118,29 +120,35 @@ def _table(view: View) -> dict[str, Any]:
     }
 
 
+def _combined(view: View) -> list[dict[str, Any]]:
+    """A table for each result that is drawn from several points."""
+    tables, summary = [], view.summary
+    for grid in view.study.analyses.values():
+        for variable in grid.kind.derives:
+            if variable.kind != "estimate" or variable.name not in summary:
+                continue
+            without = [key for key in view.axes if key not in summary[variable.name].dims]
+            shown = spread(view.combinations(without), MOST_DETAILED)
+            rows = [[*labels.values(), _estimate(view, variable.name, labels)] for labels in shown]
+            options = text_of(view.usual_options(summary[variable.name]))
+            columns = [*shown[0], variable.name]
+            tables.append(
+                {"columns": columns, "rows": rows, "options": options, "variable": variable}
+            )
+    return tables
+
+
 def _doubts(study: Study, summary: xr.Dataset) -> dict[str, Any]:
-    rows, points = [], set()
-    for name, by_point in doubts(study, summary).items():
-        options = summary[name].dims[len(study.grid.axes) :]
-        for index, words in by_point.items():
-            points.add(index)
-            for word in dict.fromkeys(words.values()):
-                rows.append((index, name, word, options, [at for at in words if words[at] == word]))
+    found = sorted(doubts(study, summary), key=lambda doubt: doubt.word in status.NUMBERS_STAND)
     shown = [
         {
-            "point": study.describe(index),
-            "variable": name,
-            "word": word,
-            "options": "; ".join(
-                text_of(
-                    {dim: summary[dim].values[i].item() for dim, i in zip(options, at, strict=True)}
-                )
-                for at in spread(places, MOST_COLUMNS)
-            ),
-            "advice": status.ADVICE.get(word, ""),
+            "point": text_of(doubt.point) or "all",
+            "variable": doubt.variable,
+            "word": doubt.word,
+            "options": "; ".join(map(text_of, spread(doubt.options, MOST_OPTIONS))),
+            "advice": status.ADVICE.get(doubt.word, ""),
         }
-        for index, name, word, options, places in sorted(
-            rows, key=lambda row: row[2] in status.NUMBERS_STAND
-        )[:MOST_DOUBTS]
+        for doubt in found[:MOST_DOUBTS]
     ]
-    return {"doubts": shown, "doubtful": len(points), "unlisted": len(rows) - len(shown)}
+    points = {tuple(doubt.point.items()) for doubt in found}
+    return {"doubts": shown, "doubtful": len(points), "unlisted": len(found) - len(shown)}

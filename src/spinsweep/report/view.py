@@ -1,7 +1,7 @@
 """How a study is shown: which axis runs along x, and which points are drawn in detail."""
 
 import itertools
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -38,7 +38,8 @@ def text_of(labels: Mapping[Any, Any]) -> str:
     shown = {
         key: f"{value:g}" if isinstance(value, float) else value for key, value in labels.items()
     }
-    return ", ".join(f"{key} = {value}" for key, value in shown.items()).replace("$", r"\$")
+    # Matplotlib would read a file's name as a formula between two dollar signs.
+    return ", ".join(f"{key} = {value}" for key, value in shown.items()).replace("$", "﹩")
 
 
 def shades(count: int) -> list[Any]:
@@ -69,16 +70,17 @@ class View:
     def __init__(self, study: Study, summary: xr.Dataset) -> None:
         self.study, self.summary = study, summary
         self.axes = {key: values for key, values in study.grid.axes.items() if len(values) > 1}
-        kind = study.grid.kind
-        self.x = max(
-            self.axes,
-            key=lambda key: (
-                key in kind.temperature_parameters,
-                not isinstance(self.axes[key][0], str),
-                len(self.axes[key]),
-            ),
-            default=None,
-        )
+        self.x = self.best_axis(self.axes)
+
+    def best_axis(self, keys: Iterable[str]) -> str | None:
+        """The model's choice for plotting along, or else the longest axis of numbers."""
+        preferred = self.study.grid.kind.plot_parameters[::-1]
+
+        def merit(key: str) -> tuple[int, bool, int]:
+            rank = preferred.index(key) if key in preferred else -1
+            return rank, not isinstance(self.axes[key][0], str), len(self.axes[key])
+
+        return max(keys, key=merit, default=None)
 
     def combinations(self, without: Sequence[Hashable | None]) -> list[Labels]:
         others = {key: values for key, values in self.axes.items() if key not in without}
@@ -96,8 +98,11 @@ class View:
     @cached_property
     def rows(self) -> list[tuple[Labels, list[Labels]]]:
         """The points shown in detail: a few values of the other axes, each with values of x."""
-        series = spread(self.combinations([self.x]), MOST_ROWS)
         along = [{}] if self.x is None else [{self.x: value} for value in self.axes[self.x]]
+        valid = [
+            one for one in self.combinations([self.x]) if any(self.model(one | x) for x in along)
+        ]
+        series = spread(valid, MOST_ROWS)
         along = spread(along, min(12, MOST_DETAILED // len(series)))
         rows = [(one, [x for x in along if self.model(one | x)]) for one in series]
         return [row for row in rows if row[1]]

@@ -9,6 +9,7 @@ from typing import Any
 
 import xarray as xr
 
+from spinsweep.base.errors import InputError
 from spinsweep.base.machine import usable_cores
 from spinsweep.base.validation import Count, Validated
 from spinsweep.pipeline.cluster import local_cluster
@@ -35,6 +36,8 @@ def run(
     local cluster on `cores` cores, by default all.
     """
     cores = _Cores(cores=cores).cores or usable_cores()
+    if client is not None and not hasattr(client, "submit"):
+        raise InputError(f"must be a distributed.Client, not {type(client).__name__}", "client")
     planned = Run(load_config(config))
     with ExitStack() as stack:
         stack.callback(planned.claim_folder().release)

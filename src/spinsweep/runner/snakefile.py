@@ -15,7 +15,7 @@ from spinsweep.base.errors import InputError, SpinsweepError
 from spinsweep.pipeline.config import read_yaml, resolve_config
 from spinsweep.runner.run import Run
 from spinsweep.runner.stages import DONE, Stage, closing_lines
-from spinsweep.store.folder import Folder
+from spinsweep.store.folder import REPORT, Folder
 
 WORKFLOW = Path(__file__).parent.parent / "workflow"
 SNAKEFILE = str(WORKFLOW / "Snakefile")
@@ -65,6 +65,7 @@ class Sweep:
         self._cluster: subprocess.Popen[bytes] | None = None
         self._by_name = {(s.study and s.study.name, s.name): s for s in self._run.stages}
         self.analyses = ANALYSES.names()
+        self.report = str(self._config.results / REPORT)
         self.targets = [self._file(stage) for stage in self._run.stages]
 
     def _folder(self, stage: str, study: str = "{study}") -> Folder:
@@ -75,12 +76,15 @@ class Sweep:
         folder = self._folder(stage.name, stage.study.name if stage.study else "")
         return str(folder.stored(DONE, stage.stamp.name))
 
+    def _stem(self, stage: str) -> str:
+        return self._run.stages[-1].stamp.stem if stage == "report" else f"{stage}.{{key}}"
+
     def stamp(self, stage: str) -> str:
-        """A rule's only declared output: Snakemake deletes outputs before it reruns a job."""
-        return str(self._folder(stage).stored(DONE, f"{stage}.{{key}}.json"))
+        """A rule declares this, and never the store, since Snakemake deletes outputs."""
+        return str(self._folder(stage).stored(DONE, f"{self._stem(stage)}.json"))
 
     def log(self, stage: str) -> str:
-        return str(self._folder(stage).stored("logs", f"{stage}.{{key}}.log"))
+        return str(self._folder(stage).stored("logs", f"{self._stem(stage)}.log"))
 
     def before(self, stage: str) -> Callable[[Any], list[str]]:
         return lambda wildcards: [

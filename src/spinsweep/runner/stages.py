@@ -68,7 +68,7 @@ def _study_stages(study: Study) -> Iterator[Stage]:
         return Stage(name, study, study.folder, key, tuple(after))
 
     params = list(study.grid.resolved.items())  # in order, which is that of the dimensions
-    versions = study.grid.kind.version, VERSION
+    versions = study.grid.kind.version, VERSION, study.grid.digests
     drawn = study.name, study.grid.kind.name, params, study.sampling.model_dump(), study.seed
     done = {"sample": stage("sample", [], drawn, versions)}
     for name, options in study.analyses.items():
@@ -89,16 +89,28 @@ def list_stages(config: Config) -> list[Stage]:
     return [*stages, Stage("report", None, config.folder, key, figures)]
 
 
-def run_stage(config: Config, stages: list[Stage], stage: Stage, connect: Connect) -> None:
-    for outdated in [stage, *(other for other in stages if other.follows(stage))]:
+def _withdraw(stages: list[Stage], stage: Stage) -> None:
+    """Remove the stamps, and then the files, of all that a stage is about to outdate."""
+    later = [other for other in stages if other.follows(stage)]
+    for outdated in stage, *later:
         for stamp in outdated.folder.stored(DONE).glob(f"{outdated.name}.*"):
             stamp.unlink(missing_ok=True)
-    if stage.study:  # an analysis that left the config would not know that its files are gone
-        current = {other.name for other in stages if other.study is stage.study}
-        for name in stage.folder.keys(DONE):
-            if name.partition(".")[0] not in current:
-                stage.folder.stored(DONE, name).unlink(missing_ok=True)
+    for outdated in later:
+        # A store that several analyses share stays while one of them is up to date.
+        sharing = [s for s in stages if (s.folder, s.owner) == (outdated.folder, outdated.owner)]
+        if not any(other.stamp.exists() for other in sharing):
+            outdated.folder.withdraw(outdated.owner)
+    # And those of analyses that have left the config.
+    current = [other for other in stages if other.folder == stage.folder]
+    for name in stage.folder.keys(DONE):
+        if name.partition(".")[0] not in {other.name for other in current}:
+            stage.folder.stored(DONE, name).unlink(missing_ok=True)
+    for owner in stage.folder.keys("published") - {other.owner for other in current}:
+        stage.folder.withdraw(owner)
 
+
+def run_stage(config: Config, stages: list[Stage], stage: Stage, connect: Connect) -> None:
+    _withdraw(stages, stage)
     started, study = time.monotonic(), stage.study
     outcome: Any = None
     if study is None:

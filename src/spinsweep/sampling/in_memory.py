@@ -37,8 +37,8 @@ def sample(
         raise InputError(f"give a model such as Ising(L=30, T=2.3), not {type(model).__name__}")
     seed, settings = Seeded(seed=seed).seed, Sampling(**sampling)
     models = _models(model, settings, temperatures)
-    recipes = {m: make_recipe(m, settings) for m in models}
     realizations = range(settings.realizations or 1)
+    recipes = {m: make_recipe(m, settings.replace(realizations=len(realizations))) for m in models}
     ladders = [tuple(models[::-1])] if settings.protocol == "anneal" else [(m,) for m in models]
 
     memory = max(Unit((m,), r, seed, 0, r.block(0), None).memory() for m, r in recipes.items())
@@ -65,12 +65,19 @@ def sample(
         for m, rung in zip(unit.ladder, rungs, strict=True):
             blocks.setdefault((m, unit.realization), []).append(rung)
 
+    cautions: set[str] = set()
+
     def dataset(m: Model, k: int) -> xr.Dataset:
         plans, parts = zip(*blocks.pop((m, k)), strict=True)
         arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
         if "state" in arrays:
             arrays["state"] = m.decode(arrays["state"])
-        return samples_dataset(m, arrays, asdict(judge(recipes[m], plans)))
+        verdict = judge(recipes[m], plans)
+        if verdict.status == status.NOT_EQUILIBRATED:
+            cautions.add(verdict.status)
+        elif verdict.unfit_for_bid:
+            cautions.add(status.CORRELATED)
+        return samples_dataset(m, arrays, asdict(verdict))
 
     by_realization = [
         dataset(model, k)
@@ -81,9 +88,9 @@ def sample(
     result = by_realization[0]
     if settings.realizations:
         result = stack(by_realization, "realization", realizations)
-    if result.attrs["status"] == status.NOT_EQUILIBRATED:
-        advice = status.ADVICE[status.NOT_EQUILIBRATED]
-        warnings.warn(f"these samples are not equilibrated: {advice}", stacklevel=2)
+    for word in sorted(cautions):
+        message = f"these samples are {word.replace('_', ' ')}: {status.ADVICE[word]}"
+        warnings.warn(message, stacklevel=2)
     return result.assign_attrs(seed=seed)
 
 

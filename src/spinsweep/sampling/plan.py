@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from spinsweep.base import status
 from spinsweep.base.keys import key_of, stream
 from spinsweep.base.model import Model
@@ -28,21 +30,25 @@ class Plan:
 
 
 def _plan(word: str, burn_in: int, thin: int | None, most_thin: int, seen: Stretch | None) -> Plan:
-    if seen is None or not math.isfinite(seen.independent_after):
+    if seen is None or not math.isfinite(seen.tau):
         return Plan(word, burn_in, thin or max(1, most_thin))
-    thin = thin or max(1, min(math.ceil(seen.independent_after), most_thin))
+    thin = thin or max(1, math.ceil(min(seen.independent_after, most_thin)))
     return Plan(word, burn_in, thin, seen.tau, seen.tau_err, seen.independent_after)
 
 
 def plan_from_burn_in(model: Model, recipe: Recipe, ensemble: Ensemble, burn_in: int) -> Plan:
     """Run a given burn-in, and judge it by its second half."""
+    if model.temperature == 0:
+        ensemble.advance(burn_in)
+        word = status.OK if ensemble.chains.at_rest() else status.DRIFTING
+        return Plan(word, burn_in, recipe.thin or 1)
     ensemble.advance(burn_in // 2)
     seen = ensemble.watch(burn_in - burn_in // 2)
     # Five errors, because each block of each point takes this test.
-    steady = seen is not None and seen.drift < 5
+    steady = seen is not None and seen.drift < 5 and math.isfinite(seen.tau)
     if recipe.protocol != "equilibrium":
         word = status.OK if steady else status.DRIFTING
-        return _plan(word, burn_in, recipe.thin, min(burn_in, model.relax_sweeps // 10), seen)
+        return _plan(word, burn_in, recipe.thin, min(burn_in, model.relax_thin), seen)
     if steady and seen is not None and seen.is_long(taus=4, independent_samples=10):
         return _plan(status.OK, burn_in, recipe.thin, 2 * burn_in, seen)
     return _plan(status.NOT_EQUILIBRATED, burn_in, recipe.thin, burn_in // 100, None)
@@ -76,11 +82,11 @@ def run_pilot(model: Model, recipe: Recipe, seed: int, realization: int, tick: T
     instance, moves = model.instance(seed, realization), recipe.moves
     opposite = "ordered" if moves.start == "random" else "random"
     rng = stream(*_pilot_identity(model, recipe, seed, realization))
-    numbers = range(moves.width)
+    numbers = np.arange(moves.width)
     runs = []
     for method, start in (moves.method, moves.start), (moves.witness, opposite):
         states = instance.start(start, numbers, rng)
-        runs.append(Ensemble(model, instance, method, numbers, states, rng.spawn(1)[0], tick))
+        runs.append(Ensemble(model, instance, method, states, rng.spawn(1)[0], tick))
         runs[-1].advance(min(FIRST_STRETCH, recipe.max_sweeps // 2))
 
     seen: dict[Ensemble, Stretch | None] = {}

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from spinsweep.base.arrays import VECTOR_BITS, ceil_div
 from spinsweep.base.errors import InputError, suggestion
-from spinsweep.base.model import Model, Moves
+from spinsweep.base.model import Model, Moves, Request
 from spinsweep.base.validation import Count, NonNegative, OrAuto, Spelled, Validated, Word
 
 DISORDER_REALIZATIONS = 32
@@ -33,7 +33,7 @@ class Sampling(Validated):
     thin: Annotated[Count | None, OrAuto] = None
     """Sweeps between the samples of a chain."""
     max_sweeps: Annotated[Count | None, OrAuto] = None
-    """The pilot's budget."""
+    """The budget of a pilot, or of a run to a fixed point."""
     start: Annotated[Word | None, OrAuto] = None
     """The chains' first state, from those that the model offers."""
     keep_states: bool = True
@@ -64,7 +64,6 @@ class Recipe:
     moves: Moves
     samples: int
     realizations: int
-    chains: int | None
     burn_in: int | None
     thin: int | None
     max_sweeps: int
@@ -82,10 +81,12 @@ class Recipe:
 
     def block(self, index: int) -> Block:
         samples = min(self.block_length, self.samples - index * self.block_length)
-        if self.chains is None:
+        chains = self.moves.chains
+        if chains is None:
             group = size = min(self.moves.width, self.block_length)
         else:
-            group, size = VECTOR_BITS, min(VECTOR_BITS, self.chains - index * VECTOR_BITS)
+            group = chains if self.moves.one_block else VECTOR_BITS
+            size = min(group, chains - index * group)
         first = index * group
         running = self.moves.width if self.moves.bit_parallel else size
         return Block(index, samples, range(first, first + min(size, samples)), running)
@@ -108,24 +109,29 @@ def make_recipe(model: Model, settings: Sampling) -> Recipe:
             "this model has no disorder to draw; raise samples instead", "realizations"
         )
 
-    protocol = settings.protocol or "equilibrium"
+    protocol = settings.protocol or model.protocol
+    moves = model.moves(Request(protocol, samples, settings.method, settings.start, chains))
+    chains, max_sweeps = moves.chains, settings.max_sweeps or model.max_sweeps
     burn_in = settings.burn_in
     if burn_in is None and protocol != "equilibrium":
-        burn_in = model.relax_sweeps
+        # At T = 0 chains stop by themselves.
+        settles = protocol == "relax" and model.temperature == 0
+        burn_in = max_sweeps if settles else model.relax_sweeps
     if chains is None:
         # Fixed by the size alone, so that asking for more samples appends blocks.
         block_length = min(4096, max(64, 2**28 >> model.sites.bit_length()))
+    elif moves.one_block:
+        block_length = samples
     else:
         block_length = ceil_div(min(chains, VECTOR_BITS) * samples, chains)
     return Recipe(
         protocol=protocol,
-        moves=model.moves(settings.method, settings.start, protocol == "equilibrium", chains),
+        moves=moves,
         samples=samples,
         realizations=settings.realizations or (DISORDER_REALIZATIONS if model.disorder else 1),
-        chains=chains,
         burn_in=burn_in,
         thin=None if chains == samples else settings.thin,
-        max_sweeps=settings.max_sweeps or model.max_sweeps,
+        max_sweeps=max_sweeps,
         keep_states=settings.keep_states,
         device=settings.device,
         block_length=block_length,

@@ -1,5 +1,6 @@
 """A unit of work: one block of samples of one realization, at one point or down a ladder."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
@@ -7,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from spinsweep.base import status, variables
-from spinsweep.base.arrays import Array
+from spinsweep.base.arrays import VECTOR_BITS, Array
 from spinsweep.base.keys import key_of, stream
-from spinsweep.base.model import Model
+from spinsweep.base.model import Instance, Model
 from spinsweep.base.progress import Tick
 from spinsweep.base.statistics import MIN_BLOCKS
 from spinsweep.base.variables import with_error_variables
@@ -56,7 +57,13 @@ class Unit:
         for model in self.ladder:
             cost = model.cost(self.recipe.moves.method, self.block.running)
             burn_in = 48 + 20 * cost.tau if timing.burn_in is None else timing.burn_in
-            thin = timing.thin or min(6 * cost.tau, burn_in)
+            thin = timing.thin or min(
+                6 * cost.tau,
+                burn_in,
+                math.inf if self.recipe.protocol == "equilibrium" else model.relax_thin,
+            )
+            if model.temperature == 0:
+                burn_in, thin = min(burn_in, cost.tau), 0
             total += cost.sweep_seconds * (burn_in + thin * (self.block.steps - 1))
         return total
 
@@ -72,37 +79,55 @@ class Unit:
         """For each model of the ladder, the plan that was followed and the arrays over samples."""
         recipe, block = self.recipe, self.block
         rng = stream(*self._identity())
-        numbers = range(block.chains.start, block.chains.start + block.running)
+        numbers = block.chains.start + np.arange(block.running)
         states = None
         for model in self.ladder:
             instance = model.instance(self.seed, self.realization)
             if states is None:
                 states = instance.start(recipe.moves.start, numbers, rng)
             moving, flipping = rng.spawn(2)
-            ensemble = Ensemble(model, instance, recipe.moves.method, numbers, states, moving, tick)
+            ensemble = Ensemble(model, instance, recipe.moves.method, states, moving, tick)
             if self.pilot:
                 plan = self.pilot
                 ensemble.advance(plan.burn_in)
             else:
                 plan = plan_from_burn_in(model, recipe, ensemble, recipe.burn_in or 0)
 
-            step, turn = np.divmod(np.arange(block.samples), len(block.chains))
-            arrays = {"chain": numbers.start + turn, "sweep": plan.burn_in + step * plan.thin}
-            arrays |= {variable.name: np.empty(block.samples) for variable in model.observables}
-            if recipe.keep_states:
-                arrays["state"] = np.empty((block.samples, model.state_bytes), np.uint8)
-            for first in range(0, block.samples, len(block.chains)):
+            yield plan, self._collect(model, instance, ensemble, plan, flipping)
+            states = ensemble.states()
+
+    def _collect(
+        self,
+        model: Model,
+        instance: Instance,
+        ensemble: Ensemble,
+        plan: Plan,
+        rng: np.random.Generator,
+    ) -> dict[str, Array]:
+        block, chains = self.block, len(self.block.chains)
+        step, turn = np.divmod(np.arange(block.samples), chains)
+        arrays = {"chain": block.chains.start + turn, "sweep": plan.burn_in + step * plan.thin}
+        arrays |= {variable.name: np.empty(block.samples) for variable in model.observables}
+        if self.recipe.keep_states:
+            arrays["state"] = np.empty((block.samples, model.state_bytes), np.uint8)
+        # Few chains are measured many steps at a time, or Python would be the bottleneck.
+        batch = chains * max(1, min(VECTOR_BITS, 2**24 // model.sites) // chains)
+        for begin in range(0, block.samples, batch):
+            rows, states = slice(begin, min(begin + batch, block.samples)), []
+            for first in range(rows.start, rows.stop, chains):
                 ensemble.advance(plan.thin if first else 0)
-                states = ensemble.states()
-                count = min(len(block.chains), block.samples - first)
-                kept = states[:count]
-                if recipe.protocol == "equilibrium":
-                    kept = instance.symmetrize(kept, flipping)
-                for name, values in instance.observe(kept, numbers[:count]).items():
-                    arrays[name][first : first + count] = values
-                if recipe.keep_states:
-                    arrays["state"][first : first + count] = instance.encode(kept)
-            yield plan, arrays
+                count = min(chains, block.samples - first)
+                states.append(ensemble.states()[:count])
+                for name, values in ensemble.chains.outcomes().items():
+                    arrays[name][first : first + count] = values[:count]
+            kept = np.concatenate(states)
+            if self.recipe.protocol == "equilibrium":
+                kept = instance.symmetrize(kept, rng)
+            for name, values in instance.observe(kept, arrays["chain"][rows]).items():
+                arrays[name][rows] = values
+            if self.recipe.keep_states:
+                arrays["state"][rows] = instance.encode(kept)
+        return arrays
 
 
 @dataclass(frozen=True)
@@ -115,7 +140,8 @@ class Verdict:
     thin: int
     tau: float
     tau_err: float
-    independent: bool  # enough so for a Hamming histogram
+    unfit_for_bid: bool  # equilibrium was promised, and a chain's samples are too alike
+    errors_hold: bool  # the jackknife's blocks are independent
 
 
 VERDICT_VARIABLES = with_error_variables(
@@ -131,12 +157,16 @@ def judge(recipe: Recipe, plans: Sequence[Plan]) -> Verdict:
     tau = float(np.mean([plan.tau for plan in measured]))
     tau_err = float(np.linalg.norm([plan.tau_err for plan in measured]) / len(measured))
     block, thin = recipe.block(0), min(plan.thin for plan in plans)
-    repeats = recipe.protocol == "equilibrium" and block.steps > 1
-    if word in status.NUMBERS_STAND and recipe.samples < MIN_BLOCKS:
-        word = status.TOO_FEW_SAMPLES
     # With few chains the jackknife takes stretches, which must be longer than the memory.
     stretch = thin * recipe.samples // MIN_BLOCKS
-    if word == status.OK and repeats and len(block.chains) < MIN_BLOCKS and stretch < 4 * tau:
+    errors_hold = block.steps == 1 or len(block.chains) >= MIN_BLOCKS or stretch >= 4 * tau
+    alike = block.steps > 1 and any(plan.thin < plan.independent_after / 2 for plan in plans)
+    equilibrium = recipe.protocol == "equilibrium"
+    if word in status.NUMBERS_STAND and recipe.samples * recipe.realizations < MIN_BLOCKS:
+        word = status.TOO_FEW_SAMPLES
+    elif word == status.OK and equilibrium and not errors_hold:
         word = status.CORRELATED
-    correlated = repeats and any(plan.thin < plan.independent_after / 2 for plan in plans)
-    return Verdict(word, recipe.moves.method, plans[0].burn_in, thin, tau, tau_err, not correlated)
+    elif word == status.OK and not equilibrium and (alike or not errors_hold):
+        word = status.DEPENDENT
+    method, burn_in = recipe.moves.method, plans[0].burn_in
+    return Verdict(word, method, burn_in, thin, tau, tau_err, equilibrium and alike, errors_hold)

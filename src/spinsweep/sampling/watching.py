@@ -49,24 +49,24 @@ class Ensemble:
         model: Model,
         instance: Instance,
         method: str,
-        numbers: range,
         states: Array,
         rng: np.random.Generator,
         tick: Tick,
     ) -> None:
-        self._instance, self._numbers, self._tick = instance, numbers, tick
-        self._chains = instance.chains(method, states, rng)
-        self._sweep_seconds = model.cost(method, len(numbers)).sweep_seconds
+        self._instance, self._count, self._tick = instance, len(states), tick
+        self.chains = instance.chains(method, states, rng)
+        self._sweep_seconds = model.cost(method, len(states)).sweep_seconds
         self.elapsed = 0
 
     def states(self) -> Array:
-        return self._chains.states()
+        return self.chains.states()
 
     def advance(self, sweeps: int) -> None:
         while sweeps > 0:
-            stride = min(sweeps, self._chains.stride)
-            self._chains.advance(stride)
-            self._tick(stride * self._sweep_seconds)
+            resting = self.chains.at_rest()
+            stride = sweeps if resting else min(sweeps, self.chains.stride)
+            self.chains.advance(stride)
+            self._tick(0 if resting else stride * self._sweep_seconds)
             self.elapsed += stride
             sweeps -= stride
 
@@ -75,17 +75,17 @@ class Ensemble:
         if sweeps < SHORTEST:
             self.advance(sweeps)
             return None
-        chains, began = len(self._numbers), self.elapsed
+        chains, began = self._count, self.elapsed
         schedule = _schedule(sweeps, max(32, 2048 // chains))
         times = np.unique(np.concatenate(schedule))
         first = self.states()
         strangers = np.roll(first, 1, axis=0)
-        records = [self._instance.watch(first, self._numbers)]
+        records = [self._instance.watch(first)]
         forgotten, next_look = (math.inf if chains >= MANY_CHAINS else 0), 1.0
         for time in times[1:].tolist():
             self.advance(began + time - self.elapsed)
             states = self.states()
-            records.append(self._instance.watch(states, self._numbers))
+            records.append(self._instance.watch(states))
             if math.isinf(forgotten) and (time >= next_look or time == times[-1]):
                 next_look = 1.25 * time
                 if self._has_forgotten(states, first, strangers):

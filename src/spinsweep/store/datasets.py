@@ -117,4 +117,7 @@ def write_tables(folder: Path, summary: xr.Dataset, axes: Sequence[str]) -> None
         )
         labels = [name for name in table.columns if name not in names]
         stem = "summary" if shape == frozenset(axes) else names[0]
+        for name in labels:  # or a spreadsheet would run a file's name as a formula
+            if table[name].dtype.kind not in "biuf":
+                table[name] = table[name].astype(str).str.replace(r"^([=+@-])", r"./\1", regex=True)
         table[[*labels, *names]].to_csv(folder / f"{stem}.csv", index=False)

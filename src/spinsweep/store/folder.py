@@ -139,8 +139,8 @@ class Folder:
             name for name in names if not Path(name).is_absolute() and ".." not in Path(name).parts
         ]
 
-    def withdraw_all_but(self, owners: set[str]) -> None:
-        for owner in self.keys("published") - owners:
+    def withdraw(self, owner: str) -> None:
+        if self.published(owner):
             with self.publishing(owner):
                 pass
 

@@ -10,7 +10,7 @@ from spinsweep.base import variables
 from spinsweep.base.arrays import VECTOR_BITS, Array
 from spinsweep.base.errors import Impossible, InputError
 from spinsweep.base.lattices import Lattice, LatticeName, lattice
-from spinsweep.base.model import Cost, Instance, Model, Moves
+from spinsweep.base.model import Cost, Instance, Model, Moves, Request
 from spinsweep.base.validation import Integer, Positive, Real, Spelled
 from spinsweep.models.ising import exact
 
@@ -28,7 +28,7 @@ class Ising(Model):
     methods = (*BIT_PARALLEL, "swendsen_wang", "wolff")
     usual_analyses = ("thermodynamics", "hamming", "bid")
     size_parameter = "L"
-    temperature_parameters = ("T", "T_over_Tc")
+    temperature_parameters = plot_parameters = ("T", "T_over_Tc")
 
     L: Annotated[Integer, Field(ge=2, le=MOST_SITES)]
     """Unit cells along each axis. A honeycomb cell has two sites, the others one."""
@@ -88,7 +88,7 @@ class Ising(Model):
         return self.h == 0
 
     @property
-    def _frustrated(self) -> bool:
+    def frustrated(self) -> bool:
         """Whether bonds or the field compete, so that clusters say little about the order."""
         graph = self.graph
         return self.J < 0 and (self.h != 0 or graph.cell.colors > 2 or not graph.has_sublattices)
@@ -103,18 +103,18 @@ class Ising(Model):
             found.append(variables.structure_factor)
         return tuple(found)
 
-    def moves(
-        self, method: str | None, start: str | None, equilibrium: bool, chains: int | None
-    ) -> Moves:
+    def moves(self, request: Request) -> Moves:
+        method, chains = request.method, request.chains
+        equilibrium = request.protocol == "equilibrium"
         few_or_large = (chains or VECTOR_BITS) <= CLUSTER_CHAINS or self.sites >= LARGEST_FLOOD
         if method is None and equilibrium:
-            method = "swendsen_wang" if few_or_large and not self._frustrated else "hybrid"
+            method = "swendsen_wang" if few_or_large and not self.frustrated else "hybrid"
         method = method or "metropolis"
         # Order melts much faster than it grows.
-        start = start or ("ordered" if equilibrium else "random")
+        start = request.start or ("ordered" if equilibrium else "random")
         if method in BIT_PARALLEL:
-            return Moves(method, start, "hybrid", VECTOR_BITS, bit_parallel=True)
-        return Moves(method, start, "swendsen_wang", CLUSTER_CHAINS)
+            return Moves(method, start, "hybrid", VECTOR_BITS, chains, bit_parallel=True)
+        return Moves(method, start, "swendsen_wang", CLUSTER_CHAINS, chains)
 
     def cost(self, method: str, chains: int) -> Cost:
         sites, coordination = self.sites, self.graph.cell.coordination

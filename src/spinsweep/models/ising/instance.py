@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from spinsweep.base import variables
-from spinsweep.base.arrays import Array, pack_words
+from spinsweep.base.arrays import Array, pack_words, unpack_words
 from spinsweep.base.lattices import Lattice
 from spinsweep.base.model import Chains, Instance
 from spinsweep.kernels import packed
@@ -30,7 +30,7 @@ class IsingInstance(Instance):
         self._everywhere = self._masks[:1]
         self._observables = model.observables
 
-    def start(self, kind: str, chains: range, rng: np.random.Generator) -> Array:
+    def start(self, kind: str, chains: Array, rng: np.random.Generator) -> Array:
         model = self._model
         if kind == "random":
             return (
@@ -39,13 +39,15 @@ class IsingInstance(Instance):
         if model.J >= 0:
             return np.repeat(self._everywhere * np.uint64(model.h >= 0), len(chains), axis=0)
         # Chains take turns to have each sublattice oppose the rest: local moves cannot swap them.
-        minority = self._masks[1 + np.array(chains) % self._graph.cell.colors]
+        minority = self._masks[1 + chains % self._graph.cell.colors]
         return minority ^ self._everywhere if model.h >= 0 else minority
 
     def chains(self, method: str, states: Array, rng: np.random.Generator) -> Chains:
         model = self._model
         assert model.temperature
-        system = moves.System(self._graph, self._everywhere, model.J, model.h, model.temperature)
+        system = moves.System(
+            self._graph, self._everywhere, model.J, model.h, model.temperature, model.frustrated
+        )
         return moves.BY_METHOD[method](system, states, rng)
 
     def _spin_sum(self, states: Array) -> Array:
@@ -67,7 +69,7 @@ class IsingInstance(Instance):
         states = pack_words(values > 0)
         return self._energy(states, self._spin_sum(states))
 
-    def observe(self, states: Array, chains: range) -> dict[str, Array]:
+    def observe(self, states: Array, chains: Array) -> dict[str, Array]:
         sites, length, spin_sum = self._graph.sites, self._graph.length, self._spin_sum(states)
         found = {
             "energy": self._energy(states, spin_sum) / sites,
@@ -80,7 +82,7 @@ class IsingInstance(Instance):
             found["structure_factor"] = wave / sites
         return found
 
-    def watch(self, states: Array, chains: range) -> Array:
+    def watch(self, states: Array) -> Array:
         model, spin_sum = self._model, self._spin_sum(states)
         watched = [
             self._energy(states, spin_sum) / (abs(model.J) + abs(model.h) or 1),
@@ -91,12 +93,30 @@ class IsingInstance(Instance):
         return np.stack(watched) / self._graph.sites
 
     def similarity(self, left: Array, right: Array) -> Array:
-        return np.abs(self._spin_sum(left ^ right)) / self._graph.sites
+        overlap = -self._spin_sum(left ^ right) / self._graph.sites
+        return np.abs(overlap) if self._model.symmetric or self._mirror_layers else overlap
+
+    @property
+    def _mirror_layers(self) -> int:
+        """For an antiferromagnet, the layers whose reversal swaps its two sublattices, if any."""
+        graph = self._graph
+        if self._model.J >= 0 or graph.cell.colors > 2:
+            return 0
+        return graph.sites if graph.cell.basis == 2 else graph.length * (graph.length % 2 == 0)
 
     def symmetrize(self, states: Array, rng: np.random.Generator) -> Array:
-        if not self._model.symmetric:
+        turned = rng.random((len(states), 1)) < 0.5
+        if self._model.symmetric:
+            return states ^ self._everywhere * turned
+        if not self._mirror_layers:
             return states
-        return states ^ self._everywhere * (rng.random((len(states), 1)) < 0.5)
+        layers = unpack_words(states, self._graph.sites).reshape(
+            len(states), self._mirror_layers, -1
+        )
+        return np.where(turned, pack_words(layers[:, ::-1].reshape(len(states), -1)), states)
+
+    def arrays(self) -> dict[str, tuple[tuple[str, ...], Array]]:
+        return {"bonds": (("bond", "end"), self._graph.bonds.copy())}
 
     def encode(self, states: Array) -> Array:
         return packed.mirror(states).view(np.uint8)[:, : self._model.state_bytes]

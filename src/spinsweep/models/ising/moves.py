@@ -27,6 +27,7 @@ class System:
     J: float
     h: float
     T: float
+    frustrated: bool
 
     @property
     def antiferro(self) -> np.uint64:
@@ -59,7 +60,7 @@ def _visiting_order(graph: Lattice) -> tuple[Array, Array]:
     return np.column_stack([sites, missing, graph.neighbors])[order], np.unique(missing)
 
 
-class LocalChains:
+class LocalChains(Chains):
     """Sweeps of single-spin moves, on 512 chains at once."""
 
     def __init__(
@@ -117,9 +118,6 @@ class HybridChains(LocalChains):
         self.stride = max(1, min(2**13, 2**22 // system.graph.sites))
         self._rng, self._elapsed = rng, 0
         self._bonds = _bonds_by_site(system.graph)
-        # Two sublattices that cannot close around an odd length meet in a wall along each axis.
-        graph = system.graph
-        self._has_seams = system.J < 0 and graph.cell.colors == 2 and not graph.has_sublattices
         self._threshold = system.freezing(system.J)
         self._active = aligned_zeros(len(self._bonds), LANES)
         self._cluster = aligned_zeros(*self._planes.shape)
@@ -132,16 +130,23 @@ class HybridChains(LocalChains):
             sweeps -= step
             if self._elapsed % SWEEPS_PER_FLOOD == 0:
                 self._flip_clusters(self._elapsed // SWEEPS_PER_FLOOD)
-                if self._has_seams:
-                    self._move_seams()
+                if self._system.frustrated:
+                    self._turn_lattice()
 
-    def _move_seams(self) -> None:
-        """Shift and mirror random chains: by local moves, a seam takes L³ sweeps to get round."""
+    def _turn_lattice(self) -> None:
+        """Shift and mirror random chains.
+
+        Clusters neither swap the sublattices of a frustrated order nor move the seams of an odd L.
+        """
         graph = self._system.graph
-        grid = self._planes[: graph.sites].reshape(*[graph.length] * graph.cell.dimensions, LANES)
+        sites = self._planes[: graph.sites]
+        self._blend(sites, sites[::-1])
+        grid = sites.reshape(*[graph.length] * graph.cell.dimensions, -1, LANES)
         for axis in range(graph.cell.dimensions):
-            self._blend(grid, np.roll(grid, self._rng.integers(graph.length), axis))
-            self._blend(grid, np.flip(grid, axis))
+            if graph.periodic:
+                self._blend(grid, np.roll(grid, self._rng.integers(graph.length), axis))
+            if len(graph.cell.bonds) == graph.cell.dimensions:  # each runs along an axis
+                self._blend(grid, np.flip(grid, axis))
 
     def _blend(self, grid: Array, moved: Array) -> None:
         grid ^= (grid ^ moved) & self._rng.bit_generator.random_raw(LANES)
@@ -167,7 +172,7 @@ class HybridChains(LocalChains):
         self._planes ^= self._cluster
 
 
-class SwendsenWangChains:
+class SwendsenWangChains(Chains):
     """A sweep flips each cluster with probability one half."""
 
     def __init__(self, system: System, states: Array, rng: np.random.Generator) -> None:
@@ -187,7 +192,7 @@ class SwendsenWangChains:
         return self._states.copy()
 
 
-class WolffChains:
+class WolffChains(Chains):
     """A sweep flips one cluster. A budget of flipped spins instead would bias the samples."""
 
     def __init__(self, system: System, states: Array, rng: np.random.Generator) -> None:

@@ -35,6 +35,7 @@ rule report:
         sweep.before("report"),
     output:
         sweep.stamp("report"),
+        sweep.report,
     log:
         sweep.log("report"),
     localrule: True

@@ -1,0 +1,122 @@
+"""Arrays as parameters: given directly, or read from .npy and image files."""
+
+import glob
+import hashlib
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic_core import core_schema
+
+from spinsweep.base.arrays import Array
+from spinsweep.base.binary import as_array
+from spinsweep.base.errors import InputError
+from spinsweep.base.machine import require_memory
+
+IMAGE_SUFFIXES = ".png", ".gif", ".bmp", ".pbm", ".pgm", ".tif", ".tiff", ".jpg", ".jpeg", ".webp"
+
+
+class Data:
+    """A frozen array that is known by its content. `label` is the file that it came from."""
+
+    def __init__(self, values: Array, label: str | None = None) -> None:
+        self.values, self.label = np.array(values, order="C"), label
+        self.values.flags.writeable = False
+        described = hashlib.sha256(f"{values.dtype.str}{values.shape}".encode())
+        described.update(self.values.data)
+        self.digest = described.hexdigest()[:32]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Data) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __repr__(self) -> str:
+        return repr(self.label) if self.label else f"<array of shape {self.shape}>"
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.values[index]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.values, dtype, copy=copy)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        by_digest = core_schema.plain_serializer_function_ser_schema(
+            lambda value: value.digest if isinstance(value, cls) else value
+        )
+        return core_schema.json_or_python_schema(
+            core_schema.str_schema(), core_schema.is_instance_schema(cls), serialization=by_digest
+        )
+
+
+def is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def read_array(source: Any) -> Array:
+    """An array, a .npy file, an image, or a stack: a list of those, a folder or a glob pattern."""
+    if isinstance(source, list | tuple) and source and all(map(is_path, source)):
+        return _stack([Path(path) for path in source])
+    if not is_path(source):
+        return np.asarray(as_array(source))
+    path = Path(source).expanduser()
+    if path.is_dir():
+        found = [file for file in path.glob("[!.]*") if file.suffix.lower() in IMAGE_SUFFIXES]
+    elif path.exists() or not glob.has_magic(str(path)):
+        return _read_file(path)
+    else:
+        found = [Path(name) for name in glob.glob(str(path))]  # noqa: PTH207 (it may be absolute)
+    if not found:
+        raise InputError(f"{source} holds no images")
+    return _stack(sorted(found))
+
+
+def _stack(paths: list[Path]) -> Array:
+    arrays = [_read_file(path) for path in paths]
+    for path, array in zip(paths, arrays, strict=True):
+        if array.shape != arrays[0].shape:
+            raise InputError(
+                f"{path} has shape {array.shape}, but {paths[0]} has {arrays[0].shape}"
+            )
+    return np.stack(arrays)
+
+
+def _read_file(path: Path) -> Array:
+    if not path.is_file():
+        raise InputError(f"there is no file {str(path)!r}")
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return _read_image(path)
+    if path.suffix.lower() != ".npy":
+        raise InputError(f"{path} must be a .npy file or an image")
+    try:
+        array = np.lib.format.open_memmap(path, "r")
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is not an array of numbers: {error}") from None
+    require_memory(3 * array.nbytes, str(path))
+    return np.asarray(array)
+
+
+def _read_image(path: Path) -> Array:
+    """A picture of two colors as 0 and 1, with 1 for the lighter. Transparent counts as white."""
+    from PIL import Image
+
+    try:
+        with Image.open(path) as image:
+            white = Image.new("RGBA", image.size, "white")
+            gray = np.asarray(Image.alpha_composite(white, image.convert("RGBA")).convert("L"))
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path} is not a readable image: {error}") from None
+    levels = np.unique(gray)
+    if len(levels) > 2:
+        raise InputError(f"{path} has {len(levels)} gray values; threshold it to black and white")
+    return (gray > (levels[0] if len(levels) == 2 else 127)).astype(np.uint8)

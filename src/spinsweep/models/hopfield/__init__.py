@@ -1,0 +1,279 @@
+"""Hopfield networks."""
+
+import math
+from decimal import ROUND_HALF_UP, Decimal
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, model_validator
+
+from spinsweep.base import variables
+from spinsweep.base.arrays import Array
+from spinsweep.base.binary import in_alphabet
+from spinsweep.base.data import Data
+from spinsweep.base.errors import Impossible, InputError
+from spinsweep.base.machine import require_memory
+from spinsweep.base.model import MEMORIES, Cost, Model, Moves, Request
+from spinsweep.base.validation import Integer, Positive, Real, Share, Spelled
+from spinsweep.models.hopfield.inputs import as_numbers, as_patterns, binary_array
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from spinsweep.models.hopfield.instance import HopfieldInstance
+
+PILOT_CHAINS = 32
+Numbers = Annotated[float | Data, BeforeValidator(as_numbers)]
+
+
+class Hopfield(Model):
+    """H = -½ Σ w_ij s_i s_j - Σ b_i s_i, with s = ±1 and weights learned from patterns."""
+
+    name = "hopfield"
+    methods = ("heat_bath",)
+    starts = ("pattern", "random", "ordered")
+    protocol = "relax"
+    usual_analyses = ("capacity",)
+    other_analyses = ("thermodynamics", "hamming", "bid")
+    size_parameter = "N"
+    plot_parameters = ("load", "P", "T", "noise")
+    theory_label = "theory, N → ∞"
+    max_sweeps = 10_000
+    relax_sweeps = 500
+    relax_thin = 10
+
+    T: Annotated[Real, Field(ge=0)] = 0.0
+    """Temperature, with k_B = 1."""
+    N: Annotated[Integer, Field(ge=2, le=2**28)] | None = None
+    """Neurons, for random patterns."""
+    load: Annotated[Positive, Field(le=1e9)] | None = None
+    """P / N of random patterns. P is the nearest whole number."""
+    P: Annotated[Integer, Field(ge=1, le=2**31)] | None = None
+    """In place of load: the number of random patterns."""
+    patterns: Annotated[Data | None, BeforeValidator(as_patterns)] = None
+    """Your own, in 0/1, ±1 or booleans: an array, a .npy file, an image, or a folder of images."""
+    rule: Annotated[Literal["hebb", "clipped", "storkey", "pseudo_inverse", "dense"], Spelled] = (
+        "hebb"
+    )
+    """The learning rule."""
+    order: Annotated[Integer, Field(ge=2, le=20)] = 3
+    """For the dense rule, the n of H = -Σ m M^n / (n N^(n-1)), where M = Σ ξ s."""
+    noise: Share = 0.0
+    """The probability that a bit of a chain's first state is flipped."""
+    multiplicity: Numbers = 1.0
+    """The weight m of each pattern. A number is that of pattern 0."""
+    bias: Numbers = 0.0
+    """b, as one number or one for each neuron."""
+    update: Annotated[Literal["async", "sync"], Spelled] = "async"
+    """One neuron at a time, or all at once."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.patterns is None and (self.N is None or (self.load is None) == (self.P is None)):
+            raise InputError("give either patterns, or N with one of load and P")
+        if self.patterns is not None:
+            if self.load or self.P:
+                raise InputError("give either patterns, or N with one of load and P", "patterns")
+            if self.N not in (None, self.sites):
+                raise InputError(f"the patterns have {self.sites} bits, not {self.N}", "N")
+        count = self.pattern_count
+        if not count:
+            raise Impossible(f"a load of {self.load:g} gives no pattern at N = {self.N}", "load")
+        if np.min(self.multiplicity) <= 0:
+            raise InputError("must be greater than 0", "multiplicity")
+        for key, shapes in (
+            ("multiplicity", [(count,)]),
+            ("bias", [self.pattern_shape, (self.sites,)]),
+        ):
+            shape = np.shape(getattr(self, key))
+            if shape and shape not in shapes:
+                raise Impossible(f"must be a number or have shape {shapes[0]}, not {shape}", key)
+        if self.rule in ("storkey", "pseudo_inverse") and not self._equal_patterns:
+            raise Impossible(f"the {self.rule} rule has no multiplicities", "multiplicity")
+        if self.rule == "pseudo_inverse" and self.patterns is None and count >= self.sites:
+            raise Impossible(
+                f"the pseudo_inverse rule needs fewer than N = {self.N} patterns", "rule"
+            )
+        return self
+
+    @property
+    def pattern_shape(self) -> tuple[int, ...]:
+        return (self.N or 0,) if self.patterns is None else self.patterns.shape[1:]
+
+    @property
+    def sites(self) -> int:
+        return math.prod(self.pattern_shape)
+
+    @property
+    def pattern_count(self) -> int:
+        if self.patterns is not None:
+            return len(self.patterns)
+        return self.P or int((Decimal(str(self.load)) * self.sites).to_integral(ROUND_HALF_UP))
+
+    @property
+    def actual_load(self) -> float:
+        return self.pattern_count / self.sites
+
+    @property
+    def energy_order(self) -> int:
+        return self.order if self.rule == "dense" else 2
+
+    @property
+    def has_matrix(self) -> bool:
+        return self.rule not in ("hebb", "dense")
+
+    @property
+    def _equal_patterns(self) -> bool:
+        return bool(np.all(np.asarray(self.multiplicity) == 1))
+
+    @property
+    def symmetric(self) -> bool:
+        return self.energy_order % 2 == 0 and not np.any(self.bias)
+
+    @property
+    def disorder(self) -> dict[str, Any] | None:
+        return {"N": self.sites, "P": self.pattern_count} if self.patterns is None else None
+
+    @property
+    def observables(self) -> tuple[variables.Variable, ...]:
+        usual = variables.energy, variables.magnetization, variables.overlap
+        return (*usual, variables.two_cycle) if self.update == "sync" else usual
+
+    @property
+    def offers(self) -> set[str]:
+        return super().offers | {MEMORIES}
+
+    def identity(self) -> dict[str, Any]:
+        sizes = {"N": self.sites, "P": self.pattern_count, "load": None, "order": self.energy_order}
+        return super().identity() | sizes
+
+    def moves(self, request: Request) -> Moves:
+        if request.protocol == "equilibrium" and not self.T:
+            raise InputError(
+                "equilibrium needs T above 0; recall is the protocol relax", "protocol"
+            )
+        if request.protocol == "equilibrium" and self.update == "sync":
+            raise InputError("synchronous updates do not sample this H; use relax", "protocol")
+        # A chain at rest has one state to give. Moving chains in different basins ruin the BID.
+        recalls = request.protocol == "relax" and not self.T
+        chains = request.samples if recalls else request.chains or 1
+        start = request.start or "pattern"
+        return Moves("heat_bath", start, "heat_bath", PILOT_CHAINS, chains, one_block=True)
+
+    def cost(self, method: str, chains: int) -> Cost:
+        sites, count = self.sites, self.pattern_count
+        flipping = min(0.5, 0.02 + self.T / 3)
+        visit = 3e-9 + 5e-9 * bool(self.T)
+        memory = sites * (count / 4 + 1000.0) + chains * (6.0 * sites + 40 * count)
+        if self.has_matrix:
+            visit += flipping * 2e-10 * sites
+            memory += 24.0 * (sites + count) ** 2 + 24.0 * chains * sites
+        else:
+            visit += count * (5e-12 + flipping * 2e-9 * (self.rule == "dense"))
+        lost = self.actual_load > 0.13 and self.rule != "dense"
+        tau = 5 if self.T or not lost else math.sqrt(sites)
+        return Cost(chains * sites * visit + 3e-6, tau, memory)
+
+    def prepare(self, rng: np.random.Generator) -> "HopfieldInstance":
+        from spinsweep.models.hopfield.instance import HopfieldInstance
+
+        return HopfieldInstance(self, rng)
+
+    @property
+    def _follows_theory(self) -> bool:
+        plain = self.rule == "hebb" and self._equal_patterns and self.symmetric
+        return plain and self.patterns is None
+
+    def exact(self) -> dict[str, float]:
+        from spinsweep.models.hopfield import theory
+
+        if not self._follows_theory:
+            return {}
+        return {
+            "overlap": theory.overlap(self.load or self.actual_load, self.T),
+            "bit_error": theory.bit_error(self.sites, self.pattern_count),
+            "capacity": theory.critical_load(self.T).load,
+        }
+
+    def phase_lines(self, x: str, y: str) -> dict[str, tuple[Array, Array]]:
+        from spinsweep.models.hopfield import theory
+
+        if (x, y) != ("load", "T") or not self._follows_theory:
+            return {}
+        temperatures, loads = np.linspace(0, 1, 50), np.linspace(0, 2, 200) ** 2
+        critical = [theory.critical_load(T).load for T in temperatures.tolist()]
+        return {
+            "end of retrieval": (np.array(critical), temperatures),
+            "spin-glass line": (
+                loads,
+                np.array([theory.glass_temperature(load) for load in loads]),
+            ),
+        }
+
+    def picture(self, state: Array) -> Array:
+        if len(self.pattern_shape) < 2:
+            return super().picture(state)
+        return state.reshape(self.pattern_shape[0], -1)
+
+    @cached_property
+    def _first(self) -> Any:
+        """Realization 0 of seed 0, kept so that each recall does not learn the weights again."""
+        return self.instance()
+
+    def realize(self, seed: int = 0, realization: int = 0) -> Self:
+        """This network with its random patterns drawn, as a sweep with that seed draws them."""
+        if self.patterns is not None:
+            return self
+        instance: Any = self.instance(seed, realization)
+        return self.replace(N=None, P=None, load=None, patterns=instance.memories.spins())
+
+    @property
+    def memories(self) -> Array:
+        """The stored patterns. Random ones are those of seed 0 and realization 0."""
+        if self.patterns is None:
+            return in_alphabet(self._first.memories.spins() > 0, -1, np.int8)
+        return self.patterns.values
+
+    @property
+    def weights(self) -> Array:
+        """The N × N matrix w."""
+        require_memory(24.0 * self.sites**2, "the weight matrix")
+        return self._first.network.weights()
+
+    def hamiltonian(self, states: Any, *, seed: int = 0, realization: int = 0) -> Array:
+        """The total energy of states, in any binary alphabet, flat or shaped like the patterns."""
+        from spinsweep.models.hopfield.recall import as_spins
+
+        spins, batch = as_spins(self, binary_array(states, "states")[0], "states")
+        instance = self.instance(seed, realization) if seed or realization else self._first
+        return instance.hamiltonian(spins).reshape(batch)[()]
+
+    def recall(
+        self,
+        cues: Any,
+        *,
+        missing: Any = None,
+        sweeps: int | None = None,
+        seed: int = 0,
+        trace: bool = False,
+    ) -> Any:
+        """Run the dynamics from one cue or a batch. Answers have the cues' alphabet and shape.
+
+        At T = 0 it runs until the states rest, and warns of two-cycles. Where the mask `missing`
+        is set the cue is ignored, and the other bits are held fixed. With `trace` it returns the
+        states and their energies, before the first sweep and after each.
+        """
+        from spinsweep.models.hopfield.recall import recall
+
+        return recall(self._first, cues, missing, sweeps, seed, trace)
+
+    def classify(self, states: Any) -> "xr.Dataset":
+        """Each state's `outcome`, its nearest `pattern`, and its `overlap` with that.
+
+        Outcomes are pattern, inverse, mixture, spurious, two_cycle, and unsettled for a state
+        that is none of the others and no fixed point.
+        """
+        from spinsweep.models.hopfield.recall import classify
+
+        return classify(self._first, states)

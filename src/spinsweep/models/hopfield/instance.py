@@ -1,0 +1,142 @@
+"""One Hopfield network: its states, as rows of ±1, and the chains that move them."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from spinsweep.base.arrays import Array, ceil_div, pack_words
+from spinsweep.base.machine import require_memory
+from spinsweep.base.model import Chains, Instance
+from spinsweep.kernels import hopfield, random
+from spinsweep.models.hopfield.networks import Memories, Network, learn
+
+if TYPE_CHECKING:
+    from spinsweep.models.hopfield import Hopfield
+
+ALL_FREE = np.empty((0, 0), bool)
+
+
+class HopfieldInstance(Instance):
+    def __init__(self, model: "Hopfield", rng: np.random.Generator) -> None:
+        require_memory(model.cost("", 1).memory, "this network")
+        self.model, sites, count = model, model.sites, model.pattern_count
+        if model.patterns is None:
+            words = rng.bit_generator.random_raw((count, ceil_div(sites, 64)))
+            words &= pack_words(np.ones(sites, bool))
+        else:
+            words = pack_words(model.patterns.values.reshape(count, sites) > 0)
+        multiplicity = np.ones(count)
+        given = np.ravel(model.multiplicity)
+        multiplicity[: len(given)] = given
+        self.memories = Memories(words, sites, multiplicity)
+        self.bias = np.ravel(model.bias) + np.zeros(sites)
+
+    @cached_property
+    def network(self) -> Network:
+        return learn(self.memories, self.model.rule, self.model.energy_order)
+
+    def start(self, kind: str, chains: Array, rng: np.random.Generator) -> Array:
+        spins = np.ones((len(chains), self.model.sites), np.int8)
+        if kind == "pattern":
+            spins = self.memories.spins(chains % len(self.memories))
+        flipped = 0.5 if kind == "random" else self.model.noise
+        for row in spins if flipped else ():
+            row[rng.random(len(row)) < flipped] *= -1
+        return spins
+
+    def chains(self, method: str, states: Array, rng: np.random.Generator) -> "HopfieldChains":
+        return HopfieldChains(self, states, rng, self.model.T, self.model.update == "sync")
+
+    def step(self, spins: Array) -> Array:
+        """Each state after one synchronous sweep at T = 0."""
+        chains = HopfieldChains(self, spins, np.random.default_rng(0), 0, True)
+        chains.advance(1)
+        return chains.states()
+
+    def bit_errors(self, most: int) -> Array:
+        """For each of the first patterns, the share of its bits whose field opposes them."""
+        spins = self.memories.spins(slice(most))
+        return (self.step(spins) != spins).mean(axis=1)
+
+    def hamiltonian(self, values: Array) -> Array:
+        energy = self.network.energy(values)
+        return energy - np.einsum("cs,s->c", values, self.bias) if self.bias.any() else energy
+
+    def _overlap(self, states: Array, chains: Array) -> Array:
+        own = self.memories.words[chains % len(self.memories)]
+        wrong = np.bitwise_count(own ^ pack_words(states > 0)).sum(axis=1, dtype=np.int64)
+        return (self.model.sites - 2 * wrong) / self.model.sites
+
+    def observe(self, states: Array, chains: Array) -> dict[str, Array]:
+        return {
+            "energy": self.hamiltonian(states) / self.model.sites,
+            "magnetization": states.mean(axis=1),
+            "overlap": self._overlap(states, chains),
+        }
+
+    def watch(self, states: Array) -> Array:
+        overlaps = self.memories.overlaps(states)
+        nearest = np.abs(overlaps).max(axis=1) if self.model.symmetric else overlaps.max(axis=1)
+        return np.stack([self.hamiltonian(states), nearest]) / self.model.sites
+
+    def similarity(self, left: Array, right: Array) -> Array:
+        overlap = (left * right).mean(axis=1)
+        return np.abs(overlap) if self.model.symmetric else overlap
+
+    def symmetrize(self, states: Array, rng: np.random.Generator) -> Array:
+        if not self.model.symmetric:
+            return states
+        return np.where(rng.random((len(states), 1)) < 0.5, states, -states)
+
+    def arrays(self) -> dict[str, tuple[tuple[str, ...], Array]]:
+        found: dict[str, tuple[tuple[str, ...], Array]] = {
+            "patterns": (("pattern", "site"), self.memories.spins()),
+            "multiplicity": (("pattern",), self.memories.multiplicity),
+            "bias": (("site",), self.bias),
+        }
+        if self.model.has_matrix:
+            found["weights"] = ("site", "other_site"), self.network.weights()
+        return found
+
+    def encode(self, states: Array) -> Array:
+        return np.packbits(states > 0, axis=1)
+
+
+class HopfieldChains(Chains):
+    """Chains share a random cyclic order of the sites, and each enters it at a place of its own."""
+
+    def __init__(
+        self,
+        instance: HopfieldInstance,
+        states: Array,
+        rng: np.random.Generator,
+        temperature: float,
+        synchronous: bool,
+        free: Array = ALL_FREE,
+    ) -> None:
+        count, sites = states.shape
+        network, self._synchronous = instance.network, synchronous
+        seconds = instance.model.cost("", count).sweep_seconds
+        self.stride = max(2, int(0.25 / seconds))
+        self._spins = np.array(states, np.int8, order="C")
+        self.endings = np.full(count, hopfield.MOVING, np.int8)
+        tolerance = network.tolerance + 1e-13 * np.abs(instance.bias).max()
+        self._arguments = (
+            network.compiled, instance.bias, float(tolerance), float(temperature), synchronous,
+            self._spins, network.work(self._spins),
+            rng.permutation(sites).astype(np.uint32), rng.integers(sites, size=count), free,
+            self.endings, np.zeros((count, sites * synchronous), bool), random.new_state(rng),
+        )  # fmt: skip
+
+    def advance(self, sweeps: int) -> None:
+        hopfield.advance(*self._arguments, sweeps)
+
+    def states(self) -> Array:
+        return self._spins.copy()
+
+    def at_rest(self) -> bool:
+        return bool(self.endings[0] and self.endings.all())
+
+    def outcomes(self) -> dict[str, Array]:
+        return {"two_cycle": self.endings == hopfield.TWO_CYCLE} if self._synchronous else {}
