@@ -12,12 +12,17 @@ os.environ.pop("OPENBLAS_L2_SIZE", None)
 
 def main() -> int:
     import bid
+    import glasses
     import hopfield
     import ising
+    import vector_spins
 
     groups = {
         "metropolis": ising.metropolis,
         "clusters": ising.clusters,
+        "glasses": glasses.lattices,
+        "annealing": glasses.annealing,
+        "vector_spins": vector_spins.local_moves,
         "hopfield": hopfield.recall,
         "hamming": bid.hamming,
         "fit": lambda: bid.fit(arguments.dadapy),

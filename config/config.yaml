@@ -18,3 +18,24 @@ studies:
       N: [500, 1000, 2000]
       load: [0.06, 0.1, {start: 0.12, stop: 0.2, step: 0.01}, 0.24]
     sampling: {samples: 32, realizations: 32}
+
+  potts:
+    model: potts
+    params:
+      q: [3, 8]
+      L: 12
+      T_over_Tc: [0.9, 0.96, 1.0, 1.04, 1.1, 1.3]
+    sampling: {samples: 1000}
+    analyses:
+      thermodynamics: {}
+      energy_histogram: {}
+      bid: {alpha_min: 0.01}
+
+  glass:
+    model: ising
+    params:
+      lattice: cubic
+      couplings: bimodal
+      L: [4, 6]
+      T: [0.9, 1.0, 1.1, 1.25, 1.4, 1.6, 1.8, 2.0]
+    sampling: {protocol: tempering, samples: 64, realizations: 64}

@@ -71,3 +71,10 @@ def digest(folder):
 
 def stored_units(folder="results/s"):
     return {unit.name: unit.stat().st_mtime_ns for unit in Path(folder, ".store/units").iterdir()}
+
+
+def warmed(instance):
+    """The instance, with chains that run 2% above the temperature that they are given."""
+    exact = instance.chains
+    instance.chains = lambda method, T, *rest: exact(method, 1.02 * T, *rest)
+    return instance

@@ -41,8 +41,8 @@ def test_histogram_equals_brute_force_in_every_alphabet(count, width, density, s
 def test_blocks_leave_out_exactly_their_samples(count, chains):
     bits = np.random.default_rng(count).random((count, 70)) < 0.4
     chain = np.arange(count) % chains
-    pairs = count_pairs(np.packbits(bits, axis=1), 70, chain)
     blocks = jackknife_blocks(chain, 32)
+    pairs = count_pairs(np.packbits(bits, axis=1), 70, blocks)
     assert np.array_equal(pairs.dense(70), brute_force(bits))
     for block, gone in enumerate(pairs.touching):
         assert np.array_equal(

@@ -97,3 +97,22 @@ def test_a_file_enters_by_its_content():
     assert len(stored_units()) == 2
     with pytest.raises(ss.InputError, match=r"params\.patterns: in a config a list is an axis"):
         run({}, patterns=[[0, 1], [1, 1]])
+
+
+def test_own_patterns_count_equally_or_say_that_they_were_not_all_tested():
+    rng = np.random.default_rng(0)
+    alike = ss.noisy_copy(np.tile(rng.integers(2, size=200), (5, 1)), 0.1, seed=0)
+    np.save("p.npy", np.vstack([rng.integers(2, size=(35, 200))[:5], alike]))
+    whole, uneven = (run({"samples": n}, patterns="p.npy", T=[0, 0.01]) for n in (40, 45))
+    assert uneven.retrieved[0] == pytest.approx(whole.retrieved[0])
+    assert whole.recall_status.values.tolist() == ["ok", "partial"]
+    assert np.isnan(whole.retrieved_err[1])
+
+
+def test_equilibrium_overlap_ignores_the_global_flip():
+    assert run({"protocol": "equilibrium", "realizations": 2}, N=100, P=1, T=0.3).retrieved == 1
+
+
+def test_one_restless_realization_shows():
+    summary = run({"samples": 16, "realizations": 12, "max_sweeps": 3}, N=200, load=[0.01, 0.12])
+    assert summary.status.values.tolist() == ["ok", "unsettled"]

@@ -16,7 +16,10 @@ def run_page(name):
     return namespace
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/hopfield.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["README.md", *(f"docs/{name}.md" for name in ("python", "lattices", "glasses", "hopfield"))],
+)
 def test_examples(here, page):
     assert "ss" in run_page(page)
 

@@ -4,14 +4,22 @@ import itertools
 
 import numpy as np
 import pytest
-from helpers import sigmas
+from helpers import sigmas, warmed
 
 import spinsweep as ss
 from spinsweep.models import MODELS
 from spinsweep.testing import check_model, enumerate_states
 
 SMALL = {"chain": 7, "square": 3, "triangular": 3, "honeycomb": 2, "cubic": 2}
-EXAMPLES = {"ising": {"L": 3, "T": 2.5}, "hopfield": {"N": 8, "P": 2, "T": 1.2}}
+EXAMPLES = {
+    "ising": {"L": 3, "T": 2.5},
+    "potts": {"L": 2, "q": 3, "T": 2},
+    "clock": {"L": 2, "q": 6, "T": 2},
+    "xy": {"L": 2, "T": 2},
+    "sk": {"N": 8, "T": 1},
+    "pspin": {"N": 8, "p": 3, "T": 1},
+    "hopfield": {"N": 8, "P": 2, "T": 1.2},
+}
 
 
 @pytest.mark.parametrize("name", MODELS.names())
@@ -24,7 +32,7 @@ def test_every_registered_model(name):
     list(itertools.product(SMALL, ["periodic", "open"], [1, -0.8], [0, -0.45])),
 )
 def test_every_sampler_matches_enumeration(lattice, boundary, J, h):
-    T = 0.6 * ss.Ising(L=2, lattice=lattice).graph.cell.coordination
+    T = 0.6 * ss.Ising(L=2, lattice=lattice).geometry.cell.coordination
     model = ss.Ising(L=SMALL[lattice], T=T, lattice=lattice, boundary=boundary, J=J, h=h)
     check_model(model, samples=50_000)
 
@@ -57,7 +65,7 @@ def test_hard_corners_match_enumeration(params):
 def test_the_check_notices_two_percent_in_temperature(method):
     class TooWarm(ss.Ising):
         def prepare(self, rng):
-            return ss.Ising(L=self.L, T=1.02 * self.T).prepare(rng)
+            return warmed(ss.Ising.prepare(self, rng))
 
     with pytest.raises(AssertionError, match="standard deviations"):
         check_model(TooWarm(L=3, T=2.4), [method], samples=50_000)
@@ -105,8 +113,10 @@ def test_exact_formulas_reach_published_limits():
 def test_kaufman_energy(method, L, T):
     drawn = ss.sample(ss.Ising(L=L, T=T), method=method, samples=2000, keep_states=False)
     assert drawn.status == "ok"
-    assert abs(sigmas(drawn, ss.Ising(L=L, T=T).exact()["energy"])) < 4
-    assert abs(sigmas(drawn, ss.Ising(L=L, T=1.02 * T).exact()["energy"])) > 4
+    exact, warmer = (ss.Ising(L=L, T=factor * T).exact() for factor in (1, 1.02))
+    error = T / L * np.sqrt(exact["specific_heat"] / 2000)  # exact, if the samples are independent
+    assert abs(drawn.energy.mean() - exact["energy"]) < 4 * error
+    assert abs(drawn.energy.mean() - warmer["energy"]) > 4 * error
 
 
 @pytest.mark.parametrize("method", ss.Ising.methods)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from helpers import warmed
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -112,7 +113,7 @@ def test_heat_bath_matches_enumeration(params):
 def test_the_check_notices_two_percent_in_temperature():
     class TooWarm(ss.Hopfield):
         def prepare(self, rng):
-            return ss.Hopfield(N=8, P=3, T=1.02 * self.T).prepare(rng)
+            return warmed(ss.Hopfield.prepare(self, rng))
 
     with pytest.raises(AssertionError, match="standard deviations"):
         check_model(TooWarm(N=8, P=3, T=0.7), samples=200_000, chains=100)
@@ -243,6 +244,27 @@ def test_files(tmp_path):
             ss.Hopfield(patterns=source)
 
 
+def test_pictures_as_people_save_them(tmp_path):
+    drawing = random_spins(0, 6, 7) > 0
+    white_on_nothing = np.stack([np.full((6, 7), 255), 255 * drawing], -1).astype(np.uint8)
+    black_on_nothing = np.stack([np.zeros((6, 7)), 255 * ~drawing], -1).astype(np.uint8)
+    deep = np.where(drawing, 60000, 1000).astype(np.uint16)
+    for number, pixels in (2, white_on_nothing), (9, black_on_nothing), (10, deep):
+        Image.fromarray(pixels).save(tmp_path / f"{number}.png")
+    Image.fromarray(~drawing).save(tmp_path / "11.png")
+    assert np.array_equal(ss.Hopfield(patterns=tmp_path).memories, [*[drawing] * 3, ~drawing])
+    assert ss.cosine_matrix(tmp_path / "2.png", tmp_path / "9.png").values.tolist() == [[1]]
+    frame = Image.fromarray(drawing)
+    frame.save(tmp_path / "two.tif", save_all=True, append_images=[frame])
+    with pytest.raises(ss.InputError, match="several frames"):
+        ss.Hopfield(patterns=tmp_path / "two.tif")
+
+
+def test_a_dense_network_of_high_order_recalls_from_far():
+    net = ss.Hopfield(N=2000, P=3, rule="dense", order=20)
+    assert np.array_equal(net.recall(ss.noisy_copy(net.memories, 0.4, seed=1)), net.memories)
+
+
 def test_cosine_matrix_prints_as_a_table():
     matrix = ss.cosine_matrix([[1, 1, 0, 0], [0, 0, 0, 0]], [[1, 0, 1, 0], [1, 1, 0, 0]])
     assert matrix.values.tolist() == [[0.5, 1], [0, 0]]
@@ -264,12 +286,17 @@ def test_cosine_matrix_prints_as_a_table():
         (lambda: ss.Hopfield(N=9, P=2, multiplicity=0), "greater than 0"),
         (lambda: ss.Hopfield(N=9, P=2, bias=[np.nan] * 9), "finite"),
         (lambda: ss.Hopfield(N=9, P=9, rule="pseudo-inverse"), "fewer than N"),
-        (lambda: ss.Hopfield(patterns=np.eye(3), rule="pseudo_inverse").weights, "span all 3"),
+        (
+            lambda: ss.Hopfield(patterns=np.eye(3), rule="pseudo_inverse").weights,
+            "fewer than N = 3",
+        ),
         (lambda: ss.Hopfield(N=9, P=2).recall(np.ones(8)), "cues: the shape (8,)"),
         (lambda: ss.Hopfield(N=9, P=2).recall([np.nan] * 9), "cues: must hold"),
         (lambda: ss.Hopfield(N=9, P=2).recall(np.ones(9), missing=[True]), "missing"),
         (lambda: ss.Hopfield(N=10**6, P=2, rule="storkey").recall(np.ones(10**6)), "memory"),
         (lambda: ss.sample(ss.Hopfield(N=9, P=2), protocol="equilibrium"), "T above 0"),
+        (lambda: ss.cosine_matrix(np.ones((4, 25)), np.ones((3, 100))), "differ in length"),
+        (lambda: ss.plot_recall(*np.ones((3, 12, 36))), "give shape"),
         (lambda: ss.noisy_copy([0, 1], 25), "noise"),
         (lambda: ss.cosine_matrix(np.eye(3), np.eye(4)), "differ in length"),
     ],

@@ -73,7 +73,7 @@ def test_planes_and_words_are_inverses(chains, sites, seed):
 @given(models)
 def test_neighbors_are_those_of_the_definition(model):
     bonds = reference_bonds(model.lattice, model.L, model.boundary == "periodic").tolist()
-    table = model.graph.neighbors.tolist()
+    table = model.geometry.neighbors.tolist()
     found = [[site, other] for site, row in enumerate(table) for other in row if other != site]
     assert sorted(found) == sorted(bonds + [bond[::-1] for bond in bonds])
 
@@ -92,9 +92,9 @@ def test_observables_match_their_definitions(model, seed):
         wave = np.fft.fft(spins.reshape(5, model.L, -1).sum(2))[:, 1]
         assert np.allclose(found["structure_factor"], np.abs(wave) ** 2 / model.sites)
     if "sublattice_magnetization" in found:
-        colors, bonds = model.graph.colors, model.graph.bonds
+        colors, bonds = model.geometry.colors, model.geometry.bonds
         assert (colors[bonds[:, 0]] != colors[bonds[:, 1]]).all()
-        phases = np.exp(2j * np.pi * colors / model.graph.cell.colors)
+        phases = np.exp(2j * np.pi * colors / model.geometry.cell.colors)
         assert np.allclose(found["sublattice_magnetization"], np.abs((spins * phases).mean(1)))
 
 

@@ -215,7 +215,7 @@ def test_a_stored_histogram_knows_its_size():
     summary = run(study(L=[6, 12], T=3)).sel(L=6)
     histogram = xr.open_zarr("results/s/hamming.zarr").histogram.sel(L=6)
     assert ss.bid(histogram).bid_per_bit == summary.bid_per_bit
-    sparse = histogram[3:30].drop_vars("sites")
+    sparse = histogram[3:30].drop_vars("bits")
     assert ss.bid(sparse).bid > 0
     assert np.isnan(ss.bid(sparse).bid_per_bit)
 

@@ -15,6 +15,7 @@ from helpers import ROOT, digest, study
 import spinsweep as ss
 from spinsweep.analysis.capacity import crossing
 from spinsweep.base.statistics import jackknife, jackknife_blocks
+from spinsweep.pipeline.config import read_yaml
 
 pytestmark = pytest.mark.slow
 
@@ -37,6 +38,7 @@ def test_kaufman_energies(method):
     assert np.abs(found).max() < 4
 
 
+@pytest.mark.filterwarnings("ignore:these samples are correlated")
 @pytest.mark.parametrize(
     ("L", "T", "settings"),
     [
@@ -179,3 +181,68 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)
     print(f"\nN = 50,000: peak memory {peak / 1e9:.2f} GB")
     assert min(agreement, overlap) > 0.99
     assert peak < 2e9
+
+
+def test_transitions(here):
+    tree = ss.run(ROOT / "config/examples/transitions.yaml")
+    for name, exact in (
+        ("square", 2.269185),
+        ("cubic", 4.511523),
+        ("potts_3", 0.994973),
+        ("xy", 0.893),
+    ):
+        T_c, error, nu, nu_err = (
+            tree[name][k].item() for k in ("T_c", "T_c_err", "exponent_nu", "exponent_nu_err")
+        )
+        print(f"\n{name}: T_c {T_c:.5f} ± {error:.5f} ({exact}), nu {nu:.3f} ± {nu_err:.3f}")
+        assert abs(T_c - exact) < (0.01 if name == "xy" else min(0.002 * exact, 3 * error))
+
+    found = xr.open_zarr("results/transitions/potts_10/energy_histogram.zarr").sel(T=0.707)
+    energy, density = found.energy.values, found.density.values
+    ordered, between, disordered = (
+        np.nanmean(density[np.abs(energy - middle) < 0.08]) for middle in (-1.664, -1.32, -0.968)
+    )
+    print(f"q = 10: densities {ordered:.2f}, {between:.2f}, {disordered:.2f}")
+    assert between < min(ordered, disordered) / 2
+
+
+def test_transition_errors_match_the_scatter_over_seeds(here, monkeypatch):
+    monkeypatch.setattr("spinsweep.report.figures._drawings", lambda view: iter(()))
+    config = study({"samples": 3000}, ["transition"], L=[6, 12, 24], T=[2.1, 2.2, 2.3, 2.4])
+    found = [ss.run({**config, "seed": seed})["s"] for seed in range(40)]
+    for name, exact in ("T_c", 2.269185), ("exponent_nu", 1):
+        misses = np.array([(one[name].item() - exact) / one[f"{name}_err"].item() for one in found])
+        print(f"\n{name}: rms miss {np.sqrt(np.mean(misses**2)):.2f} errors")
+        assert 0.4 < np.sqrt(np.mean(misses**2)) < 1.3
+
+
+def test_the_cubic_glass_crosses_near_its_transition(here):
+    glass = ss.run(read_yaml(ROOT / "config/examples/glass_transition.yaml"))["glass"]
+    print(f"\n±J: T_c {glass.T_c.item():.3f} ± {glass.T_c_err.item():.3f}")
+    assert (glass.status == "ok").all()
+    assert abs(glass.T_c - 1.102) < min(0.15, 3 * glass.T_c_err)
+
+
+def lowest_by_enumeration(arrays, sites):
+    """Each half is enumerated on its own, and the pairs of halves by one product."""
+    matrix, half = np.zeros((sites, sites)), sites // 2
+    matrix[tuple(arrays["bonds"][1].T)] = arrays["J"][1]
+    spins = 1.0 - 2 * (np.arange(2**half)[:, None] >> np.arange(half) & 1)
+    first, second = (
+        (spins @ block * spins).sum(1) for block in (matrix[:half, :half], matrix[half:, half:])
+    )
+    return -(first[:, None] + second + spins @ matrix[:half, half:] @ spins.T).max()
+
+
+def test_sk_ground_states():
+    found = ss.ground_state(ss.SK(N=24), realizations=100)
+    exact = [lowest_by_enumeration(ss.SK(N=24).instance(0, k).arrays(), 24) for k in range(100)]
+    assert np.allclose(24 * found.ground_energy, exact, rtol=0, atol=1e-9)
+    for N in 64, 128, 256:
+        energy = ss.ground_state(ss.SK(N=N), realizations=400).ground_energy.values
+        error, formula = energy.std(ddof=1) / 20, -0.76317 + 0.70 * N ** (-2 / 3)
+        print(f"\nSK N = {N}: {energy.mean():.4f} ± {error:.4f} ({formula:.4f})")
+        assert abs(energy.mean() - formula) < 4 * error
+    energy = ss.sample(ss.SK(N=256, T=2), samples=64, realizations=64).energy.mean("sample").values
+    print(f"SK at T = 2, N = 256: {energy.mean():.4f} ± {energy.std() / 8:.4f}")
+    assert abs(energy.mean() + 0.25) < 1 / 256

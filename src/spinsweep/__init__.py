@@ -5,12 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from spinsweep.analysis.bid import bid as bid
+    from spinsweep.analysis.ground_state import ground_state as ground_state
     from spinsweep.analysis.hamming import hamming_histogram as hamming_histogram
     from spinsweep.base.errors import InputError as InputError
     from spinsweep.base.errors import SpinsweepError as SpinsweepError
     from spinsweep.models.hopfield import Hopfield as Hopfield
     from spinsweep.models.hopfield.inputs import noisy_copy as noisy_copy
     from spinsweep.models.ising import Ising as Ising
+    from spinsweep.models.mean_field import SK as SK
+    from spinsweep.models.mean_field import PSpin as PSpin
+    from spinsweep.models.planar import XY as XY
+    from spinsweep.models.planar import Clock as Clock
+    from spinsweep.models.potts import Potts as Potts
     from spinsweep.pipeline.reading import open_instance as open_instance
     from spinsweep.pipeline.reading import open_samples as open_samples
     from spinsweep.report.patterns import cosine_matrix as cosine_matrix
@@ -19,12 +25,18 @@ if TYPE_CHECKING:
     from spinsweep.sampling.in_memory import sample as sample
 
 _HOMES = {
+    "Clock": "models.planar",
     "Hopfield": "models.hopfield",
     "InputError": "base.errors",
     "Ising": "models.ising",
+    "PSpin": "models.mean_field",
+    "Potts": "models.potts",
+    "SK": "models.mean_field",
     "SpinsweepError": "base.errors",
+    "XY": "models.planar",
     "bid": "analysis.bid",
     "cosine_matrix": "report.patterns",
+    "ground_state": "analysis.ground_state",
     "hamming_histogram": "analysis.hamming",
     "noisy_copy": "models.hopfield.inputs",
     "open_instance": "pipeline.reading",

@@ -8,6 +8,10 @@ ANALYSES: Registry[Analysis] = Registry(
     "spinsweep.analyses",
     {
         "thermodynamics": "spinsweep.analysis.thermodynamics:Thermodynamics",
+        "energy_histogram": "spinsweep.analysis.energy_histogram:EnergyHistogram",
+        "overlap": "spinsweep.analysis.overlap:Overlap",
+        "transition": "spinsweep.analysis.transition:Transition",
+        "ground_state": "spinsweep.analysis.ground_state:GroundState",
         "capacity": "spinsweep.analysis.capacity:Capacity",
         "hamming": "spinsweep.analysis.hamming:Hamming",
         "bid": "spinsweep.analysis.bid:Bid",

@@ -89,15 +89,14 @@ class Bid(Analysis):
         return found
 
     def measure(self, samples: Samples) -> Measurement:
-        if samples.verdict.unfit_for_bid:
+        if samples.verdict and samples.verdict.unfit_for_bid:
             return {"bid_status": status.CORRELATED}
         counted = samples.measured["hamming"]
         r = np.flatnonzero(counted[histogram.name])
         pairs = Pairs(r, counted[histogram.name][r], counted["touching"])
-        return self.estimate(pairs, samples.model.sites)
+        return self.estimate(pairs, samples.model.bit_count)
 
-    @classmethod
-    def combine(cls, summary: "xr.Dataset", layout: Layout) -> dict[str, "xr.DataArray"]:
+    def combine(self, summary: "xr.Dataset", layout: Layout) -> dict[str, "xr.DataArray"]:
         size = layout.model.size_parameter
         if summary.sizes.get(size, 0) < 2:
             return {}
@@ -111,7 +110,7 @@ class Bid(Analysis):
 
     @classmethod
     def detail_lengths(cls, model: Model) -> dict[str, int]:
-        return {"r": model.sites + 1, "step": TRACE_STEPS}
+        return {"r": model.bit_count + 1, "step": TRACE_STEPS}
 
     @classmethod
     def seconds(cls, model: Model, samples: int, variants: Sequence[Analysis]) -> float:
@@ -170,5 +169,5 @@ def _read_histogram(data: Any) -> tuple[Pairs, int, bool]:
     seen = counts > 0
     observed = r[seen].astype(np.int64), counts[seen].astype(np.int64)
     # A study's histograms are padded to its largest size, and a sparse one does not show N.
-    bits = int(data["sites"]) if "sites" in getattr(data, "coords", ()) else int(r[-1])
+    bits = int(data["bits"]) if "bits" in getattr(data, "coords", ()) else int(r[-1])
     return Pairs(*observed, np.empty((0, 0))), bits, len(r) > bits

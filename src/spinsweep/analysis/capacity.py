@@ -10,7 +10,7 @@ from spinsweep.analysis.protocol import Analysis, Layout, Measurement, Samples, 
 from spinsweep.base import status, variables
 from spinsweep.base.arrays import Array
 from spinsweep.base.model import MEMORIES, Model
-from spinsweep.base.statistics import jackknife, jackknife_blocks
+from spinsweep.base.statistics import MIN_BLOCKS, jackknife, jackknife_blocks
 from spinsweep.base.variables import RETRIEVED, Variable
 
 if TYPE_CHECKING:
@@ -34,6 +34,9 @@ class Capacity(Analysis):
             "bit_error", "bit error", "the share of a pattern's bits whose field opposes them"
         ),
         Variable("two_cycles", "two-cycles", "the share of synchronous recalls that end in one"),
+        Variable(
+            "recall_status", "recall status", "ok, or partial if a pattern had no chain", "word"
+        ),
     )
     derives = (
         Variable("capacity", "capacity", "the load at which the retrieved share crosses 1/2"),
@@ -45,20 +48,30 @@ class Capacity(Analysis):
 
     def measure(self, samples: Samples) -> Measurement:
         model, overlap = samples.model, samples["overlap"]
+        if samples.verdict and samples.verdict.equilibrium and model.symmetric:
+            overlap = np.abs(overlap)
         series = {"overlap": overlap, "retrieved": overlap >= RETRIEVED}
         if variables.two_cycle in model.observables and not model.temperature:
             series["two_cycles"] = samples["two_cycle"]
-        blocks = jackknife_blocks(samples["chain"], 256)
-        found = {name: jackknife(lambda x: x, blocks, values) for name, values in series.items()}
+        # Each pattern counts the same, however many chains it has.
+        chain, count = samples["chain"], getattr(model, "pattern_count")  # noqa: B009
+        tested = np.bincount(chain % count)
+        weight, blocks = 1 / tested[chain % count], jackknife_blocks(chain, 256)
+        found = {
+            name: jackknife(np.divide, blocks, weight * x, weight) for name, x in series.items()
+        }
+        if chain.max() < MIN_BLOCKS - 1:  # stretches of a few chains say nothing of other cues
+            found = {name: (value, math.nan) for name, (value, _) in found.items()}
+        complete = model.disorder or len(tested) == count
 
         instance: Any = model.instance(samples.seed, samples.realization)
         errors = instance.bit_errors(CHECKED_PATTERNS if model.disorder else None)
         # Of a user's own patterns it is exact; of random ones, it is a sample.
         spread = jackknife(lambda x: x, np.arange(len(errors)), errors)[1] if model.disorder else 0
-        return with_errors({**found, "bit_error": (errors.mean(), spread)})
+        word = {"recall_status": status.OK if complete else status.PARTIAL}
+        return with_errors({**found, "bit_error": (errors.mean(), spread)}) | word
 
-    @classmethod
-    def combine(cls, summary: "xr.Dataset", layout: Layout) -> dict[str, "xr.DataArray"]:
+    def combine(self, summary: "xr.Dataset", layout: Layout) -> dict[str, "xr.DataArray"]:
         import xarray as xr
 
         found: dict[str, xr.DataArray] = {}
@@ -67,14 +80,19 @@ class Capacity(Analysis):
             ("capacity", "P", "actual_load"),
             ("basin", "noise", "noise"),
         ]
+        # One realization cannot show how much the others would differ.
+        lone = layout.realizations == 1 and next(iter(layout.cells.values())).disorder
+        errors = summary.retrieved_err * (math.nan if lone else 1)
         for name, axis, attribute in crossings:
             if axis in summary.dims:
                 value, error = xr.apply_ufunc(
-                    crossing, layout.attribute(attribute), summary.retrieved, summary.retrieved_err,
+                    crossing, layout.attribute(attribute), summary.retrieved, errors,
                     input_core_dims=[[axis]] * 3, output_core_dims=[[], []], vectorize=True,
                 )  # fmt: skip
                 word = xr.where(value.notnull(), status.OK, status.NOT_BRACKETED)
-                word = word.where((summary["status"] != status.INVALID).any(axis), status.INVALID)
+                # Without any numbers, the cause is that of the points.
+                cause = summary["status"].isel({axis: -1}, drop=True)
+                word = word.where(summary.retrieved.notnull().any(axis), cause)
                 found |= {name: value, f"{name}_err": error, f"{name}_status": word}
         if "capacity" in found and summary.sizes.get("N", 0) > 1:
             # A dense network's capacity grows with N, so it has no limit.

@@ -33,6 +33,7 @@ class Pairs:
     distances: Array
     counts: Array
     touching: Array  # (block, distance): the pairs with a sample in each jackknife block
+    touching_others: Array | None = None  # those of them whose other sample is in another block
 
     def dense(self, bits: int) -> Array:
         counts = np.zeros(bits + 1, np.int64)
@@ -44,8 +45,8 @@ def _pair_seconds(bits: int) -> float:
     return 1e-9 + 4e-13 * bits
 
 
-def count_pairs(packed: Array, bits: int, chain: Array | None, tick: Tick | None = None) -> Pairs:
-    """Count the pairs of packed rows, by jackknife block too if their chains are given.
+def count_pairs(packed: Array, bits: int, labels: Array | None, tick: Tick | None = None) -> Pairs:
+    """Count the pairs of packed rows, by jackknife block too if their labels are given.
 
     With a `tick` the work stays on this thread; otherwise it takes every core.
     """
@@ -53,10 +54,13 @@ def count_pairs(packed: Array, bits: int, chain: Array | None, tick: Tick | None
 
     total = len(packed)
     blocks, rows = np.empty(0, np.uint32), 1
-    if chain is not None:
-        labels = jackknife_blocks(chain, MIN_BLOCKS)
+    if labels is not None:
         order = np.argsort(labels, kind="stable")  # so that few rows of counts are in use at once
-        packed, blocks, rows = packed[order], labels[order].astype(np.uint32), labels.max() + 2
+        packed, blocks, rows = (
+            packed[order],
+            labels[order].astype(np.uint32),
+            2 * (labels.max() + 1),
+        )
     words = bytes_as_words(packed)
 
     per_pair = _pair_seconds(bits)
@@ -80,7 +84,8 @@ def count_pairs(packed: Array, bits: int, chain: Array | None, tick: Tick | None
         counts = np.sum(run_threads("Hamming distances", jobs, per_pair * total**2 / 2, workers), 0)
     summed = counts.sum(axis=0) // min(rows, 2)
     distances = np.flatnonzero(summed)
-    return Pairs(distances, summed[distances], counts[:-1, distances])
+    across, twice_inside = counts[: rows // 2, distances], counts[rows - rows // 2 :, distances]
+    return Pairs(distances, summed[distances], across + twice_inside // 2, across)
 
 
 def pairs_of(data: Any, by_block: bool) -> tuple[Pairs, int]:
@@ -92,7 +97,9 @@ def pairs_of(data: Any, by_block: bool) -> tuple[Pairs, int]:
     chain = np.arange(len(packed))
     if "chain" in getattr(data, "coords", ()) and data["chain"].shape == chain.shape:
         chain = data["chain"].values
-    return count_pairs(packed, bits, chain if by_block else None), bits
+    return count_pairs(
+        packed, bits, jackknife_blocks(chain, MIN_BLOCKS) if by_block else None
+    ), bits
 
 
 def hamming_histogram(samples: Any) -> "xr.DataArray":
@@ -111,20 +118,26 @@ class Hamming(Analysis):
     needs = frozenset({BITS})
     details = (histogram,)
     details_store = "hamming"
+    describes_any_samples = True
 
     def measure(self, samples: Samples) -> Measurement:
-        bits = samples.model.sites
-        pairs = count_pairs(samples["state"], bits, samples["chain"], samples.tick)
+        bits = samples.model.bit_count
+        pairs = count_pairs(
+            samples.model.as_bits(samples["state"]),
+            bits,
+            jackknife_blocks(samples["chain"], MIN_BLOCKS),
+            samples.tick,
+        )
         return {histogram.name: pairs.dense(bits), "touching": pairs.touching}
 
     @classmethod
     def detail_lengths(cls, model: Model) -> dict[str, int]:
-        return {"r": model.sites + 1}
+        return {"r": model.bit_count + 1}
 
     @classmethod
     def seconds(cls, model: Model, samples: int, variants: Sequence[Analysis]) -> float:
-        return 1e-3 + _pair_seconds(model.sites) * samples**2 / 2
+        return 1e-3 + _pair_seconds(model.bit_count) * samples**2 / 2
 
     @classmethod
     def memory(cls, model: Model, samples: int) -> float:
-        return samples * (3.0 * model.state_bytes + 64) + 16 * (MIN_BLOCKS + 1) * model.sites
+        return samples * (3.0 * model.state_bytes + 64) + 32 * MIN_BLOCKS * model.bit_count

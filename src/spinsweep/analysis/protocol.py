@@ -1,18 +1,19 @@
 """What an analysis must offer: it measures one realization, then combines the measurements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from spinsweep.base.arrays import Array
-from spinsweep.base.model import BITS, Model
+from spinsweep.base.model import BITS, SPINS, Model
 from spinsweep.base.progress import Tick
 from spinsweep.base.validation import Validated
 from spinsweep.base.variables import Variable
-from spinsweep.sampling.units import Verdict
+from spinsweep.sampling.settings import Recipe
+from spinsweep.sampling.verdict import Verdict
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -27,13 +28,22 @@ class Samples:
     model: Model
     seed: int
     realization: int
-    verdict: Verdict
+    verdict: Verdict | None  # None for an analysis that reads no samples
     measured: Mapping[str, Measurement]  # by the analyses that this one comes after
-    read: Callable[[str], Array]
+    read: Callable[[str], Array]  # for the whole group of realizations
+    row: int  # this one's place in the group
     tick: Tick
 
     def __getitem__(self, name: str) -> Array:
-        return self.read(name)
+        return self.read(name)[self.row]
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """An estimate that is formed from moments, after their average over realizations."""
+
+    estimate: Callable[..., tuple[float, float]]  # of jackknife blocks and one series per moment
+    moments: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,8 @@ class Layout:
     model: type[Model]
     sizes: Mapping[str, int]
     cells: Mapping[tuple[int, ...], Model]
+    realizations: int
+    measurements: Iterable[tuple[tuple[int, ...], Measurement]] = ()  # of one analysis
 
     def attribute(self, name: str) -> "xr.DataArray":
         """A number of each point's model; NaN where the point is invalid."""
@@ -62,6 +74,11 @@ class Analysis(Validated, ABC):
     needs: ClassVar[frozenset[str]] = frozenset()  # among what a model `offers`
     after: ClassVar[tuple[str, ...]] = ()  # analyses without axes, whose measurements it reads
     provides: ClassVar[tuple[Variable, ...]] = ()  # to the summary; never measured at a bad point
+    moments: ClassVar[tuple[Variable, ...]] = ()  # per realization, for `ratios`
+    ratios: ClassVar[Mapping[str, Ratio]] = {}
+    reads_samples: ClassVar[bool] = True  # or else only the instance, at any temperature
+    describes_any_samples: ClassVar[bool] = False  # so it runs at bad points too
+    has_axes: ClassVar[bool] = True
     headline: ClassVar[tuple[str, ...]] = ()  # for the report's table; by default the first
     derives: ClassVar[tuple[Variable, ...]] = ()  # to the summary, by `combine`
     details: ClassVar[tuple[Variable, ...]] = ()  # larger arrays, for `<details_store>.zarr`
@@ -76,14 +93,21 @@ class Analysis(Validated, ABC):
     def measure(self, samples: Samples) -> Measurement:
         """Values by variable name, with `x_err` beside each estimate. What is left out is NaN."""
 
+    def check(self, models: Sequence[Model], recipe: Recipe) -> None:
+        """Refuse a study that this cannot be done on."""
+
     @classmethod
-    def combine(cls, summary: "xr.Dataset", layout: Layout) -> dict[str, "xr.DataArray"]:
+    def coordinates(cls) -> dict[str, Array]:
+        """For the dimensions of its own that `provides` has."""
+        return {}
+
+    def combine(self, summary: "xr.Dataset", layout: Layout) -> dict[str, "xr.DataArray"]:
         """What follows from the points together, along the axes of the study."""
         return {}
 
     @classmethod
     def reads_states(cls) -> bool:
-        return BITS in cls.needs
+        return bool(cls.needs & {BITS, SPINS})
 
     @classmethod
     def detail_lengths(cls, model: Model) -> dict[str, int]:
@@ -100,6 +124,6 @@ class Analysis(Validated, ABC):
         return 160.0 * samples
 
 
-def with_errors(estimates: Mapping[str, tuple[float, float]]) -> Measurement:
+def with_errors(estimates: Mapping[str, tuple[Any, Any]]) -> Measurement:
     values = {name: value for name, (value, _) in estimates.items()}
     return values | {f"{name}_err": error for name, (_, error) in estimates.items()}

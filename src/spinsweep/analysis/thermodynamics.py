@@ -1,10 +1,11 @@
 """Moments of the energy and of the order parameters."""
 
 import math
+from functools import partial
 
 import numpy as np
 
-from spinsweep.analysis.protocol import Analysis, Measurement, Samples, with_errors
+from spinsweep.analysis.protocol import Analysis, Measurement, Ratio, Samples, with_errors
 from spinsweep.base import variables
 from spinsweep.base.arrays import Array
 from spinsweep.base.statistics import jackknife, jackknife_blocks
@@ -26,7 +27,9 @@ class Thermodynamics(Analysis):
         Variable("susceptibility", "susceptibility", "N (<m²> - <m>²) / T"),
         Variable("abs_susceptibility", "susceptibility of |m|", "N (<m²> - <|m|>²) / T"),
         Variable("specific_heat", "specific heat", "N (<e²> - <e>²) / T²"),
-        Variable("binder", "Binder cumulant", "1 - <m⁴> / 3 <m²>²"),
+        Variable(
+            "binder", "Binder cumulant", "1 - <m⁴> / 3 <m²>², with 2 for 3 if spins are planar"
+        ),
         Variable(
             "correlation_length",
             "correlation length",
@@ -34,6 +37,9 @@ class Thermodynamics(Analysis):
             "in a field, S(0) is the connected one",
         ),
         variables.tau,
+        variables.aligned_magnetization,
+        Variable("helicity", "helicity modulus", "<stiffness> - <twist> / T"),
+        variables.vortex_density,
         variables.sublattice_magnetization,
         Variable(
             "sublattice_susceptibility",
@@ -47,6 +53,12 @@ class Thermodynamics(Analysis):
         ),
     )
 
+    moments = (
+        Variable("m2", "<m²>", "<m²>", "number"),
+        Variable("m4", "<m⁴>", "<m⁴>, over the 3 or 2 of the Binder cumulant", "number"),
+    )
+    ratios = {"binder": Ratio(lambda *series: jackknife(_binder, *series), ("m2", "m4"))}  # noqa: RUF012
+
     def measure(self, samples: Samples) -> Measurement:
         model, blocks = samples.model, jackknife_blocks(samples["chain"], BLOCKS)
         temperature = model.temperature or math.nan
@@ -56,11 +68,12 @@ class Thermodynamics(Analysis):
 
         def response(x: Array) -> tuple[float, float]:
             shifted = x - np.median(x)  # or rounding would swamp a small variance
-            scale = model.sites / temperature
+            # An average over many realizations would show a variance's bias of 1 / n.
+            scale = model.sites / temperature / (1 - bool(model.disorder) / max(2, len(x)))
             return jackknife(lambda x1, x2: scale * (x2 - x1**2), blocks, shifted, shifted**2)
 
         def binder(x: Array) -> tuple[float, float]:
-            return jackknife(lambda x2, x4: 1 - x4 / (3 * x2**2), blocks, x**2, (x**2) ** 2)
+            return jackknife(_binder, blocks, x**2, (x**2) ** 2 / model.binder_factor)
 
         e, m = samples["energy"], samples["magnetization"]
         heat, heat_err = response(e)
@@ -72,26 +85,49 @@ class Thermodynamics(Analysis):
             "abs_susceptibility": response(np.abs(m)),
             "specific_heat": (heat / temperature, heat_err / temperature),
             "binder": binder(m),
-            "tau": (samples.verdict.tau, samples.verdict.tau_err),
         }
+        if samples.verdict:
+            found["tau"] = samples.verdict.tau, samples.verdict.tau_err
+        for variable in variables.aligned_magnetization, variables.vortex_density:
+            if variable in model.observables:
+                found[variable.name] = mean(samples[variable.name])
+        if variables.twist in model.observables:
+            found["helicity"] = mean(samples["stiffness"] - samples["twist"] / temperature)
         if variables.structure_factor in model.observables:
-            found["correlation_length"] = _correlation_length(samples, blocks, m)
+            found["correlation_length"] = correlation_length(
+                blocks, uniform_structure_factor(samples), samples["structure_factor"], model.layers
+            )
         if variables.sublattice_magnetization in model.observables:
             order = samples["sublattice_magnetization"]
             found["sublattice_magnetization"] = mean(order)
             found["sublattice_susceptibility"] = response(order)
             found["sublattice_binder"] = binder(order)
-        return with_errors(found)
+        return with_errors(found) | {
+            "m2": np.mean(m**2),
+            "m4": np.mean((m**2) ** 2) / model.binder_factor,
+        }
 
 
-def _correlation_length(samples: Samples, blocks: Array, m: Array) -> tuple[float, float]:
-    model = samples.model
-    scale = (2 * math.sin(math.pi / getattr(model, model.size_parameter))) ** 2
+def _binder(m2: Array, m4: Array) -> Array:
+    return 1 - m4 / m2**2
 
-    def squared(m1: Array, m2: Array, wave: Array) -> Array:
-        return (model.sites * (m2 if model.symmetric else m2 - m1**2) / wave - 1) / scale
 
+def uniform_structure_factor(samples: Samples) -> Array:
+    """S(0) of each sample. In a field it is the connected one."""
+    model, m = samples.model, samples["magnetization"]
+    if variables.uniform_structure_factor in model.observables:
+        return samples["uniform_structure_factor"]
+    return model.sites * (m if model.symmetric else m - m.mean()) ** 2
+
+
+def squared_length(uniform: Array, wave: Array, size: int) -> Array:
+    return (uniform / wave - 1) / (2 * math.sin(math.pi / size)) ** 2
+
+
+def correlation_length(
+    blocks: Array, uniform: Array, wave: Array, size: int
+) -> tuple[float, float]:
     # Noise can make the square negative, where the root's own jackknife has no meaning.
-    square, error = jackknife(squared, blocks, m, m**2, samples["structure_factor"])
+    square, error = jackknife(partial(squared_length, size=size), blocks, uniform, wave)
     length = math.sqrt(max(square, 0))
     return length, math.sqrt(length**2 + error) - length

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 VECTOR_BITS = 512
+FLOAT_LANES = 32
 
 
 def ceil_div(numerator: int, denominator: int) -> int:
@@ -40,3 +41,8 @@ def pack_words(bits: Array) -> Array:
 
 def unpack_words(words: Array, count: int) -> Array:
     return np.unpackbits(words.view(np.uint8), axis=-1, count=count, bitorder="little")
+
+
+def unpack_spins(words: Array, count: int) -> Array:
+    """As ±1."""
+    return 2 * unpack_words(words, count).view(np.int8) - 1

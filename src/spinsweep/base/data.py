@@ -3,10 +3,14 @@
 import glob
 import hashlib
 import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import BeforeValidator
 from pydantic_core import core_schema
 
 from spinsweep.base.arrays import Array
@@ -14,7 +18,19 @@ from spinsweep.base.binary import as_array
 from spinsweep.base.errors import InputError
 from spinsweep.base.machine import require_memory
 
-IMAGE_SUFFIXES = ".png", ".gif", ".bmp", ".pbm", ".pgm", ".tif", ".tiff", ".jpg", ".jpeg", ".webp"
+IMAGE_SUFFIXES = (
+    ".png",
+    ".gif",
+    ".bmp",
+    ".pbm",
+    ".pgm",
+    ".ppm",
+    ".tif",
+    ".tiff",
+    ".jpg",
+    ".jpeg",
+    ".webp",
+)
 
 
 class Data:
@@ -63,22 +79,59 @@ def is_path(value: Any) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
+def is_image(source: Any) -> bool:
+    """Whether this names one image file, which is one pattern and not a pattern per row."""
+    return (
+        is_path(source)
+        and Path(source).suffix.lower() in IMAGE_SUFFIXES
+        and Path(source).expanduser().is_file()
+    )
+
+
+def label_of(source: Any) -> str | None:
+    return os.fspath(source) if is_path(source) else None
+
+
+def _as_numbers(source: Any) -> float | Data:
+    if isinstance(source, Data):
+        return source
+    if isinstance(source, str):
+        with suppress(ValueError):
+            source = float(source)
+    if isinstance(source, str) and not Path(source).suffix:
+        raise InputError(f"must be a number or a .npy file, not {source[:60]!r}")
+    values = read_array(source)
+    if values.dtype.kind not in "iuf" or not values.size or not np.all(np.abs(values) < 1e30):
+        raise InputError("must be a finite number, or an array or .npy file of them, without NaN")
+    values = values.astype(float) + 0.0  # -0.0 must have the key of 0.0
+    return Data(values, label_of(source)) if values.ndim else float(values)
+
+
+Numbers = Annotated[float | Data, BeforeValidator(_as_numbers)]
+
+
 def read_array(source: Any) -> Array:
     """An array, a .npy file, an image, or a stack: a list of those, a folder or a glob pattern."""
+    if isinstance(source, Iterator):
+        raise InputError("must be an array or a list; put an iterator in order with sorted()")
     if isinstance(source, list | tuple) and source and all(map(is_path, source)):
         return _stack([Path(path) for path in source])
     if not is_path(source):
         return np.asarray(as_array(source))
     path = Path(source).expanduser()
     if path.is_dir():
-        found = [file for file in path.glob("[!.]*") if file.suffix.lower() in IMAGE_SUFFIXES]
+        images = [file for file in path.glob("[!.]*") if file.suffix.lower() in IMAGE_SUFFIXES]
+        found = images or list(path.glob("[!.]*.npy"))
     elif path.exists() or not glob.has_magic(str(path)):
         return _read_file(path)
     else:
         found = [Path(name) for name in glob.glob(str(path))]  # noqa: PTH207 (it may be absolute)
     if not found:
-        raise InputError(f"{source} holds no images")
-    return _stack(sorted(found))
+        raise InputError(f"{source} holds no images or .npy files")
+    # By the numbers in their names, so that 10.png follows 9.png.
+    return _stack(
+        sorted(found, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), str(file)))
+    )
 
 
 def _stack(paths: list[Path]) -> Array:
@@ -107,15 +160,24 @@ def _read_file(path: Path) -> Array:
 
 
 def _read_image(path: Path) -> Array:
-    """A picture of two colors as 0 and 1, with 1 for the lighter. Transparent counts as white."""
+    """A picture of two colors as 0 and 1, with 1 for the lighter."""
     from PIL import Image
 
     try:
         with Image.open(path) as image:
-            white = Image.new("RGBA", image.size, "white")
-            gray = np.asarray(Image.alpha_composite(white, image.convert("RGBA")).convert("L"))
+            if getattr(image, "n_frames", 1) > 1:
+                raise InputError(f"{path} has several frames; save each as a file of its own")
+            gray = np.asarray(image)  # 16 bits and floats, which a conversion would clip
+            if image.mode[0] not in "IF":
+                shade, opacity = np.asarray(image.convert("RGBA").convert("LA"), float).T
+                # What is transparent takes the color that the drawing stands out from.
+                behind = 0 if opacity.any() and shade[opacity > 0].min() > 127 else 255
+                gray = (behind + (shade - behind) * opacity / 255).T
     except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path} is not a readable image: {error}") from None
+        problem = (
+            error if isinstance(error, InputError) else f"{path} is not a readable image: {error}"
+        )
+        raise InputError(str(problem)) from None
     levels = np.unique(gray)
     if len(levels) > 2:
         raise InputError(f"{path} has {len(levels)} gray values; threshold it to black and white")

@@ -19,7 +19,8 @@ def _cache_folder() -> str:
     """Keyed by all kernel source and the CPU: Numba misses edits to inlined functions."""
     base = Path(__file__).parent
     digest = hashlib.sha256(llvm.get_host_cpu_features().flatten().encode())
-    for source in base / "jit.py", base / "vector.py", *sorted(base.parent.glob("kernels/*.py")):
+    shared = base / "jit.py", base / "vector.py", base / "floats.py"
+    for source in *shared, *sorted(base.parent.glob("kernels/*.py")):
         digest.update(source.read_bytes())
     root = numba.config.CACHE_DIR or user_cache_dir("spinsweep")
     return str(Path(root, f"{llvm.get_host_cpu_name()}-{digest.hexdigest()[:16]}"))
@@ -53,7 +54,7 @@ def inlined(function: Callable[..., Any]) -> Any:
     )(function)  # fmt: skip
 
 
-def by_class(versions: dict[type, Callable[..., Any]]) -> Any:
+def by_class(versions: dict[type, Any]) -> Any:
     """A piece of a kernel whose version depends on the NamedTuple that is its first argument."""
 
     def generic(*arguments: Any) -> Any:

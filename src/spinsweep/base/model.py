@@ -16,8 +16,12 @@ from spinsweep.base.keys import stream
 from spinsweep.base.validation import Positive, Validated
 from spinsweep.base.variables import Variable
 
+EQUILIBRIUM = "equilibrium", "tempering"  # the protocols that promise it
+
+SPINS = "±1 spins"
+BOLTZMANN = "annealing"  # offered where lowering T leads to the ground state
 MEMORIES = "memories"  # offered where instances have `bit_errors`
-BITS = "bits"  # what a model offers whose stored states are packed bits, one per site
+BITS = "discrete states"  # offered where `as_bits` gives states a Hamming distance
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,10 @@ class Request:
     start: str | None
     chains: int | None
 
+    @property
+    def equilibrium(self) -> bool:
+        return self.protocol in EQUILIBRIUM
+
 
 @dataclass(frozen=True)
 class Moves:
@@ -40,7 +48,8 @@ class Moves:
     witness: str  # the method that equilibrates most surely; a pilot must agree with it
     width: int  # chains in a pilot, and in a block when `chains` is auto
     chains: int | None  # None gives each block `width` of its own
-    bit_parallel: bool = False  # `width` chains cost no more than one
+    multiple: int = 1  # chains run in multiples of this, since fewer would cost the same
+    group: int = 1  # realizations that run together, in one instance
     one_block: bool = False  # all of `chains` run in one unit
 
 
@@ -63,6 +72,10 @@ class Chains(ABC):
     def states(self) -> Array:
         """A copy of the current states."""
 
+    @abstractmethod
+    def load(self, states: Array) -> None:
+        """Go on from other states."""
+
     def at_rest(self) -> bool:
         """At T = 0: whether every chain has reached a fixed point or a cycle."""
         return False
@@ -73,14 +86,21 @@ class Chains(ABC):
 
 
 class Instance(ABC):
-    """One realization of a model."""
+    """One realization of a model, or a group of them, at any temperature.
+
+    In a group, each array of states holds equally many rows for each realization, in their order.
+    """
 
     @abstractmethod
     def start(self, kind: str, chains: Array, rng: np.random.Generator) -> Array:
         """First states for the chains with these numbers."""
 
     @abstractmethod
-    def chains(self, method: str, states: Array, rng: np.random.Generator) -> Chains: ...
+    def chains(self, method: str, T: float, states: Array, rng: np.random.Generator) -> Chains: ...
+
+    @abstractmethod
+    def energy(self, states: Array) -> Array:
+        """The total energy of each state."""
 
     @abstractmethod
     def observe(self, states: Array, chains: Array) -> dict[str, Array]:
@@ -125,7 +145,8 @@ class Model(Validated, ABC):
     temperature_parameters: ClassVar[tuple[str, ...]] = ("T",)
     plot_parameters: ClassVar[tuple[str, ...]] = ("T",)  # for the x axis, the best first
     theory_label: ClassVar[str] = "exact"
-    alphabet: ClassVar[tuple[int, ...]] = (-1, 1)
+    encoding: ClassVar[str] = "one bit per site"  # of states, for Hamming distances
+    storage: ClassVar[str] = "numpy.unpackbits(row, count=sites) gives 1 for +1 and 0 for -1"
     max_sweeps: ClassVar[int] = 250_000  # the default budget of a pilot
     relax_sweeps: ClassVar[int] = 2000  # the default burn-in of `anneal` and `relax`
     relax_thin: ClassVar[int] = 200  # and the most that `auto` thins them by
@@ -158,15 +179,55 @@ class Model(Validated, ABC):
 
     def hamiltonian(self, states: Any, *, seed: int = 0, realization: int = 0) -> Array:
         """The total energy of states with the sites along the last axis."""
+        values = self.checked_states(states)
+        energies = self.instance(seed, realization).hamiltonian(values.reshape(-1, self.sites))
+        return energies.reshape(values.shape[:-1])[()]
+
+    def checked_states(self, states: Any) -> Array:
         values = np.asarray(states)
         if values.shape[-1:] != (self.sites,):
             raise InputError(
                 f"must end in an axis of {self.sites} sites, not {values.shape}", "states"
             )
-        if not np.isin(values, self.alphabet).all():
-            raise InputError(f"must hold only {', '.join(map(str, self.alphabet))}", "states")
-        energies = self.instance(seed, realization).hamiltonian(values.reshape(-1, self.sites))
-        return energies.reshape(values.shape[:-1])[()]
+        if not self.alphabet and not (values.dtype.kind in "iuf" and np.isfinite(values).all()):
+            raise InputError("must hold angles in radians", "states")
+        if self.alphabet and not np.isin(values, self.alphabet).all():
+            shown = (
+                ", ".join(map(str, self.alphabet))
+                if len(self.alphabet) < 4
+                else f"0 to {self.alphabet[-1]}"
+            )
+            raise InputError(f"must hold only {shown}", "states")
+        return values
+
+    @property
+    def default_analyses(self) -> tuple[str, ...]:
+        return self.usual_analyses
+
+    @property
+    def alphabet(self) -> tuple[int, ...]:
+        """The values of a site; none if they are angles."""
+        return -1, 1
+
+    @property
+    def order_parameter(self) -> str:
+        """The observable whose moments show a transition."""
+        return "magnetization"
+
+    @property
+    def layers(self) -> int:
+        """On a lattice, the equal runs of sites that follow each other along its first axis."""
+        return 0
+
+    @property
+    def binder_factor(self) -> float:
+        """<m⁴> / <m²>² of a Gaussian order parameter, as the Binder cumulant takes it."""
+        return 3
+
+    @property
+    def field_scale(self) -> float:
+        """The typical size of a site's field, which sets the temperatures of annealing."""
+        return 1
 
     @property
     def temperature(self) -> float | None:
@@ -188,11 +249,19 @@ class Model(Validated, ABC):
 
     @property
     def offers(self) -> set[str]:
-        return {BITS, *(variable.name for variable in self.observables)}
+        return {BITS, SPINS, *(variable.name for variable in self.observables)}
 
     @property
     def state_bytes(self) -> int:
         return -(-self.sites // 8)
+
+    @property
+    def bit_count(self) -> int:
+        return self.sites
+
+    def as_bits(self, stored: Array) -> Array:
+        """Stored rows as packed rows of `bit_count` bits, in the model's `encoding`."""
+        return stored
 
     def decode(self, stored: Array) -> Array:
         """(sample, site) values from the rows that `Instance.encode` gave."""
@@ -218,7 +287,9 @@ class Model(Validated, ABC):
 
     def identity(self) -> dict[str, Any]:
         """What enters keys and random streams."""
-        values = self.model_dump(mode="json", exclude=set(self.temperature_parameters))
+        # Without what is unset, so that a new optional parameter leaves stored work valid.
+        exclude = set(self.temperature_parameters)
+        values = self.model_dump(mode="json", exclude=exclude, exclude_none=True)
         return {"model": self.name, **values, "T": self.temperature}
 
     def at_temperature(self, temperature: float) -> "Model":
@@ -226,4 +297,11 @@ class Model(Validated, ABC):
 
     def instance(self, seed: int = 0, realization: int = 0) -> Instance:
         """A realization. It is the same whatever the parameters outside `disorder`."""
-        return self.prepare(stream("disorder", self.name, self.disorder, seed, realization))
+        return self.prepare(self.disorder_stream(seed, realization))
+
+    def group(self, seed: int, realizations: range) -> Instance:
+        """Several realizations in one instance, for a model whose `Moves` ask for that."""
+        return self.instance(seed, realizations.start)
+
+    def disorder_stream(self, seed: int, realization: int) -> np.random.Generator:
+        return stream("disorder", self.disorder, seed, realization)

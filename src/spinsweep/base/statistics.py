@@ -19,6 +19,11 @@ def jackknife_blocks(chain: Array, most: int) -> Array:
     return position * min(MIN_BLOCKS, len(chain)) // len(chain)
 
 
+def jackknife_error(left_out: Array) -> Array:
+    """The standard error, from estimates along axis 0 that each leave out one block."""
+    return np.sqrt((len(left_out) - 1) * np.var(left_out - left_out[0], axis=0))
+
+
 def jackknife(formula: Callable[..., Array], blocks: Array, *series: Array) -> tuple[float, float]:
     """A function of the means of some series, and its standard error."""
     sizes = np.bincount(blocks)
@@ -26,7 +31,7 @@ def jackknife(formula: Callable[..., Array], blocks: Array, *series: Array) -> t
     with np.errstate(all="ignore"):
         value = formula(*(total.sum() / len(blocks) for total in sums))
         left_out = formula(*((total.sum() - total) / (len(blocks) - sizes) for total in sums))
-        error = np.sqrt((len(left_out) - 1) * np.var(left_out - left_out[0]))
+        error = jackknife_error(left_out)
     return (float(value), float(error)) if np.isfinite(value) else (np.nan, np.nan)
 
 

@@ -2,8 +2,11 @@
 
 OK = "ok"
 INVALID = "invalid"
+ABSENT = "absent"
 NOT_EQUILIBRATED = "not_equilibrated"
 DRIFTING = "drifting"
+UNSETTLED = "unsettled"
+PARTIAL = "partial"
 DEPENDENT = "dependent"
 CORRELATED = "correlated"
 TOO_FEW_SAMPLES = "too_few_samples"
@@ -12,20 +15,29 @@ FROZEN = "frozen"
 TWO_PEAKS = "two_peaks"
 NOT_CONVERGED = "not_converged"
 NOT_BRACKETED = "not_bracketed"
+TOO_COARSE = "too_coarse"
+TOO_FEW_SIZES = "too_few_sizes"
+RARE = "rare"
 
 ADVICE = {
     INVALID: "these parameters cannot occur together, so the point was left out",
-    NOT_EQUILIBRATED: "raise max_sweeps or burn_in, or leave method and burn_in on auto",
+    NOT_EQUILIBRATED: "raise max_sweeps or burn_in, or leave method and burn_in on auto; "
+    "in a glass or at a first-order transition, use protocol tempering with close temperatures",
     DRIFTING: "the numbers describe the protocol, not a steady state; raise burn_in for one",
     CORRELATED: "a chain's samples are too alike; raise thin or chains, or leave them on auto",
+    UNSETTLED: "some chains had not come to rest; raise max_sweeps, or burn_in if you gave it",
+    PARTIAL: "not every pattern was tested; give as many samples and, above T = 0, chains",
     DEPENDENT: "a chain's samples are alike, which lowers a BID; raise thin or chains",
     TOO_FEW_SAMPLES: "an error bar needs at least 32 samples",
     WIDENED: "the window held under three distances, so the first three were fitted",
     FROZEN: "the states hardly differ, so the BID is 0",
     TWO_PEAKS: "the window spans two peaks; lower alpha_max",
     NOT_CONVERGED: "the BID model has no best fit in this window; change alpha_max or alpha_min",
-    NOT_BRACKETED: "the retrieved share does not fall through 1/2 on this grid; extend the axis",
+    NOT_BRACKETED: "the grid holds no clear crossing; extend the axis, or take more samples",
+    TOO_COARSE: "temperatures near the crossing are too far apart to reweight; add some",
+    TOO_FEW_SIZES: "fewer than three sizes have points that can be trusted",
+    RARE: "one chain alone reached the lowest energy, so a lower may exist; raise sweeps",
 }
 
 # With any other status, estimates are NaN.
-NUMBERS_STAND = frozenset({OK, DRIFTING, DEPENDENT, WIDENED, FROZEN})
+NUMBERS_STAND = frozenset({OK, DRIFTING, UNSETTLED, PARTIAL, DEPENDENT, WIDENED, FROZEN, RARE})

@@ -112,3 +112,8 @@ class Validated(BaseModel):
 @cache
 def _adapter(owner: type[Validated], key: str) -> TypeAdapter[Any]:
     return TypeAdapter(owner.model_fields[key].rebuild_annotation())
+
+
+class Seeded(Validated):
+    seed: NonNegative = 0
+    """With the parameters, it fixes every random number."""

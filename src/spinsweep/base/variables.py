@@ -45,14 +45,13 @@ def with_error_variables(declared: Iterable[Variable]) -> list[Variable]:
 RETRIEVED = 0.9  # the overlap from which a pattern counts as recalled
 
 # Per sample
-packed_state = Variable(
-    "state", "packed state", "numpy.unpackbits(row, count=sites) gives 1 for +1 and 0 for -1"
-)
 state = Variable("state", "state", "the value of each site")
 chain = Variable("chain", "chain", "the independent chain that gave the sample", "count")
 sweep = Variable("sweep", "sweep", "sweeps that the chain had made at this point", "count")
 energy = Variable("energy", "energy per site", "H / N")
-magnetization = Variable("magnetization", "magnetization", "m, the mean of the spins")
+magnetization = Variable(
+    "magnetization", "magnetization", "m: the mean of ±1 spins, or else the order parameter"
+)
 sublattice_magnetization = Variable(
     "sublattice_magnetization",
     "sublattice magnetization",
@@ -67,6 +66,17 @@ overlap = Variable(
     "overlap", "overlap", "the mean of s ξ over the sites, for the chain's own pattern"
 )
 two_cycle = Variable("two_cycle", "two-cycle", "1 if a synchronous recall ended in a two-cycle")
+aligned_magnetization = Variable(
+    "aligned_magnetization", "aligned magnetization", "the magnetization along the field's axis"
+)
+uniform_structure_factor = Variable(
+    "uniform_structure_factor", "S(0)", "the structure factor at k = 0"
+)
+stiffness = Variable(
+    "stiffness", "bond stiffness", "Σ J x² cos Δθ per volume, averaged over the axes x of space"
+)
+twist = Variable("twist", "squared current", "(Σ J x sin Δθ)² per volume, averaged likewise")
+vortex_density = Variable("vortex_density", "vortex density", "|winding number| per plaquette")
 
 # Per point
 status = Variable("status", "status", "ok, or one word for what is wrong", "word")
@@ -78,4 +88,13 @@ tau = Variable(
     "tau",
     "autocorrelation time (sweeps)",
     "integrated autocorrelation time in sweeps, the largest of energy's and the order parameters'",
+)
+swap_rate = Variable(
+    "swap_rate", "swap rate", "the share of swaps with the next higher T that succeeded", "number"
+)
+round_trips = Variable(
+    "round_trips",
+    "round trips",
+    "trips from the top of the ladder down and back, per replica",
+    "number",
 )

@@ -1,14 +1,13 @@
 """`check` and `status`: what a config will take, and how far it has got."""
 
-import math
-
 from spinsweep.base.machine import duration_text, size_text, usable_cores
 from spinsweep.pipeline.cluster import FAILED
 from spinsweep.pipeline.config import load_config
-from spinsweep.pipeline.sample_stage import pilot_keys, planned_units
+from spinsweep.pipeline.sample_stage import planned_units
 from spinsweep.pipeline.study import Study
 from spinsweep.runner.run import Run
 from spinsweep.runner.stages import closing_lines
+from spinsweep.sampling.plan import pilot_key
 from spinsweep.store.units import UNITS
 
 STAGE_SECONDS = 1.5  # for a job to start, or a few figures
@@ -19,12 +18,13 @@ def print_needs(path: str) -> None:
     for name, study in run.config.studies.items():
         needs, axes = run.needs[name], study.grid.axes
         shape = " × ".join(f"{len(values)} {key}" for key, values in axes.items())
-        invalid = math.prod(study.grid.shape) - needs.points
+        invalid = study.grid.count - needs.points
         print(
             f"{name}: {needs.points} point{'s' * (needs.points > 1)}"
             + f" ({shape})" * bool(shape)
             + f", {invalid} invalid" * bool(invalid)
-            + f", {study.sampling.samples} samples each"
+            + f", {study.sampling.samples} samples each" * study.draws_samples
+            + f" in {study.realizations} realizations" * ("realization" in study.sizes)
         )
         print(f"  analyses: {', '.join(study.analyses) or 'none'}")
         print(f"  time: roughly {duration_text(max(1, needs.seconds))} on one core")
@@ -40,11 +40,11 @@ def print_status(path: str) -> None:
     run = Run(load_config(path))
     for name, study in run.config.studies.items():
         done, missing, failed = _count_points(study)
-        invalid = math.prod(study.grid.shape) - len(study.points)
+        invalid = study.grid.count - len(study.points)
         counts = f"{done} done, {missing} missing, {failed} failed" + f", {invalid} invalid" * bool(
             invalid
         )
-        print(f"{name}: {math.prod(study.grid.shape)} points: {counts}")
+        print(f"{name}: {study.grid.count} points: {counts}")
         stages = [stage for stage in run.stages if stage.study is study]
         for label, wanted in ("done", True), ("missing", False):
             if names := [stage.name for stage in stages if stage.is_done() == wanted]:
@@ -58,11 +58,10 @@ def print_status(path: str) -> None:
 
 def _count_points(study: Study) -> tuple[int, int, int]:
     stored, failures = study.folder.keys(UNITS), study.folder.keys(FAILED)
-    failed = {point.index for key, (point, _) in pilot_keys(study).items() if key in failures}
-    missing = set()
-    for ladder, _, units in planned_units(study):
-        lacking = {unit.key() for unit in units or ()} - stored
-        if lacking or units is None:
+    failed, missing = set(), set()
+    for ladder, batch, units in planned_units(study):
+        lacking = {pilot_key(batch)} if units is None else {unit.key() for unit in units} - stored
+        if lacking:
             missing |= {point.index for point in ladder}
         if lacking & failures:
             failed |= {point.index for point in ladder}

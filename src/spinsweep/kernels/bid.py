@@ -10,8 +10,8 @@ import numpy as np
 
 from spinsweep.base.arrays import Array
 from spinsweep.base.jit import inlined, kernel
+from spinsweep.kernels.elementary import LOG_2
 
-LOG_2 = math.log(2)
 MOST_STEPS = 40
 
 

@@ -9,8 +9,6 @@ from spinsweep.base.jit import inlined, kernel
 from spinsweep.base.vector import LANES, Vector, lane_sum, load, popcount, registers, splat, store
 from spinsweep.kernels.random import STATE, draw, draw_biased, resume, suspend
 
-STRAGGLERS = 64  # chains that may sit a flip out, so that the slowest flood delays nobody
-
 
 @inlined
 def _spread(cluster: Array, bonds: Array, active: Array, bond: int) -> Vector:
@@ -24,22 +22,40 @@ def _spread(cluster: Array, bonds: Array, active: Array, bond: int) -> Vector:
 
 
 @kernel
-def find_clusters(
-    planes: Array,
-    bonds: Array,
-    threshold: Array,
-    antiferro: int,
-    seeds: Array,
-    state: Array,
-    active: Array,
-    cluster: Array,
+def freeze_bonds(
+    planes: Array, bonds: Array, threshold: Array, signs: Array, state: Array, active: Array
 ) -> None:
-    """Mark the spins to flip in `cluster`. Each chain uses each of the seeds half the time."""
+    """Satisfied bonds become active with one probability. `signs` has one row or one per bond."""
     generator = registers(STATE)
     resume(generator, state)
+    step = LANES if len(signs) > 1 else 0
     for bond in range(len(bonds)):
         differ = load(planes, bonds[bond, 0] * LANES) ^ load(planes, bonds[bond, 1] * LANES)
-        store(active, bond * LANES, draw_biased(generator, ~differ ^ splat(antiferro), threshold))
+        store(
+            active,
+            bond * LANES,
+            draw_biased(generator, ~differ ^ load(signs, bond * step), threshold),
+        )
+    suspend(generator, state)
+
+
+@kernel
+def join_marked(marks: Array, bonds: Array, active: Array) -> None:
+    for bond in range(len(bonds)):
+        both = load(marks, bonds[bond, 0] * LANES) & load(marks, bonds[bond, 1] * LANES)
+        store(active, bond * LANES, both)
+
+
+@kernel
+def fill(
+    bonds: Array, active: Array, seeds: Array, state: Array, cluster: Array, stragglers: int
+) -> None:
+    """Mark the sites that active bonds join to a seed. Each chain uses each seed half the time.
+
+    The slowest few chains get no marks, so that they delay nobody.
+    """
+    generator = registers(STATE)
+    resume(generator, state)
     for site in range(len(cluster)):
         store(cluster, site * LANES, splat(0))
     for seed in seeds:
@@ -52,7 +68,7 @@ def find_clusters(
         growing = splat(0)
         for bond in range(len(bonds) - 1, -1, -1):
             growing = growing | _spread(cluster, bonds, active, bond)
-        if lane_sum(popcount(growing)) <= STRAGGLERS:
+        if lane_sum(popcount(growing)) <= stragglers:
             break
     for site in range(len(cluster)):
         store(cluster, site * LANES, load(cluster, site * LANES) & ~growing)

@@ -20,7 +20,7 @@ def count_pairs(words: Array, first: int, last: int, blocks: Array, counts: Arra
     """Add each pair i < j with j in first..last-1 to `counts`.
 
     Without `blocks`, a pair goes to row 0. With them, it goes to the row of each sample's block,
-    or to that of their common block and to the last row.
+    or twice to the row of their common block in the second half of `counts`.
     """
     total, width = words.shape
     buffer = np.zeros(width * COLUMNS + LANES, np.uint64)
@@ -53,5 +53,6 @@ def count_pairs(words: Array, first: int, last: int, blocks: Array, counts: Arra
                 mine = blocks[i + row]
                 for place in range(begin, np.uint64(filled)):
                     distance, theirs = distances[at + place], blocks[np.uint64(j) + place]
-                    counts[mine, distance] += 1
-                    counts[np.uint32(len(counts) - 1) if theirs == mine else theirs, distance] += 1
+                    inside = np.uint64(len(counts) // 2 if theirs == mine else 0)
+                    counts[inside + mine, distance] += 1
+                    counts[inside + theirs, distance] += 1

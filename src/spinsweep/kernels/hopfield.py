@@ -25,6 +25,7 @@ from spinsweep.base.vector import (
 from spinsweep.kernels.random import STATE, draw, resume, suspend
 
 MOVING, FIXED_POINT, TWO_CYCLE = 0, 1, 2
+ROUNDING = 1e-14  # relative to the terms of a sum
 LOGIT_BITS = 10
 with np.errstate(divide="ignore"):
     _EDGES = np.arange(2**LOGIT_BITS + 1) / 2**LOGIT_BITS
@@ -44,7 +45,7 @@ class Hebb(NamedTuple):
 
 
 class Polynomial(NamedTuple):
-    """H = -scale Σ m M^order. Work: the gaps, the overlaps M, and two sums; see `refresh`."""
+    """H = -scale Σ m M^order. Work: the gaps, the overlaps M, and three sums; see `refresh`."""
 
     masks: Array
     multiplicity: Array
@@ -86,8 +87,8 @@ def _hebb_flip(net: Hebb, work: Array, site: int, spin: int) -> None:
 
 @inlined
 def _refresh(net: Polynomial, work: Array) -> None:
-    """The cost of lowering each M by 2 less that of raising it, and the sums of both."""
-    count, raising, lowering = len(net.multiplicity), 0.0, 0.0
+    """Gaps: the cost of lowering an M by 2 less that of raising it. Then sums, and rounding."""
+    count, raising, lowering, size = len(net.multiplicity), 0.0, 0.0, 0.0
     for pattern in range(count):
         overlap = work[count + pattern]
         now = higher = lower = net.multiplicity[pattern]
@@ -96,7 +97,8 @@ def _refresh(net: Polynomial, work: Array) -> None:
         work[pattern] = higher - lower
         raising += now - higher
         lowering += now - lower
-    work[2 * count], work[2 * count + 1] = raising, lowering
+        size += abs(higher) + abs(lower)
+    work[2 * count], work[2 * count + 1], work[2 * count + 2] = raising, lowering, ROUNDING * size
 
 
 @kernel
@@ -108,7 +110,8 @@ def refresh(net: Polynomial, work: Array) -> None:
 def _polynomial_cost(net: Polynomial, work: Array, site: int, spin: int) -> float:
     count = len(net.multiplicity)
     gaps = masked_sum(work, net.masks, site * net.masks.shape[1], count // MASK_BLOCK)
-    return (work[2 * count + (spin < 0)] + spin * gaps) * net.scale
+    cost = work[2 * count + (spin < 0)] + spin * gaps
+    return cost * net.scale if abs(cost) > work[2 * count + 2] else 0.0
 
 
 def _polynomial_flip(net: Polynomial, work: Array, site: int, spin: int) -> None:

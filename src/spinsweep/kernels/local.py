@@ -14,30 +14,33 @@ from spinsweep.kernels.random import STATE, draw_by_class, resume, suspend
 
 
 @cache
-def sweeper(coordination: int, levels: int, field: bool) -> Any:
+def sweeper(coordination: int, levels: int, field: bool, glass: bool) -> Any:
     """The kernel for a lattice, with every inner loop unrolled.
 
     A spin with k < `levels` unsatisfied bonds flips with threshold k, or `levels + k` if it is up
-    in a field. With more it always flips. `antiferro` is all ones for J < 0.
+    in a field. With more it always flips. `signs` has a bit set where J < 0: one vector for all
+    bonds, or in a glass one for each visit and neighbor.
     """
     classes = levels * (2 if field else 1)
     counters = levels + 1
 
     @kernel
     def sweep(
-        planes: Array, visits: Array, table: Array, antiferro: int, state: Array, sweeps: int
+        planes: Array, visits: Array, table: Array, signs: Array, state: Array, sweeps: int
     ) -> None:
         generator, at_least, members = registers(STATE), registers(counters), registers(classes)
         resume(generator, state)
         for _ in range(sweeps):
             for visit in range(len(visits)):
                 spin = load(planes, visits[visit, 0] * LANES)
-                wanted = spin ^ splat(antiferro)
+                wanted = spin if glass else spin ^ load(signs, 0)
                 at_least[0] = ~splat(0)
                 for k in range(1, counters):
                     at_least[k] = splat(0)
                 for slot in range(coordination):
                     broken = wanted ^ load(planes, visits[visit, 2 + slot] * LANES)
+                    if glass:
+                        broken = broken ^ load(signs, (visit * coordination + slot) * LANES)
                     for k in range(levels):
                         at_least[levels - k] = at_least[levels - k] | (
                             at_least[levels - k - 1] & broken

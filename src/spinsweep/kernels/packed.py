@@ -77,20 +77,19 @@ def shifted(padded: Array, word: int, distance: int) -> int:
 
 
 @kernel
-def count_unlike(words: Array, distances: Array, masks: Array) -> Array:
-    """For each state, the bonds whose two spins differ."""
-    width = words.shape[1]
+def count_broken(words: Array, distances: Array, masks: Array, negative: Array) -> Array:
+    """For each state, its unsatisfied bonds. `negative` has masks for each realization's J < 0."""
+    width, replicas = words.shape[1], len(words) // len(negative)
     counts, padded = np.empty(len(words), np.int64), np.zeros(width + 1, np.uint64)
     for row in range(len(words)):
         for word in range(width):
             padded[word] = words[row, word]
-        total = 0
+        total, signs = 0, negative[row // replicas]
         for shift in range(len(distances)):
             distance = distances[shift]
             for word in range(width - (distance >> 6)):
-                total += popcount(
-                    (padded[word] ^ shifted(padded, word, distance)) & masks[shift, word]
-                )
+                differ = padded[word] ^ shifted(padded, word, distance)
+                total += popcount((differ ^ signs[shift, word]) & masks[shift, word])
         counts[row] = total
     return counts
 

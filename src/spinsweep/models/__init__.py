@@ -8,6 +8,11 @@ MODELS: Registry[Model] = Registry(
     "spinsweep.models",
     {
         "ising": "spinsweep.models.ising:Ising",
+        "potts": "spinsweep.models.potts:Potts",
+        "clock": "spinsweep.models.planar:Clock",
+        "xy": "spinsweep.models.planar:XY",
+        "sk": "spinsweep.models.mean_field:SK",
+        "pspin": "spinsweep.models.mean_field:PSpin",
         "hopfield": "spinsweep.models.hopfield:Hopfield",
     },
 )

@@ -1,7 +1,8 @@
 """Measures each realization of each point, once, and keeps the measurement."""
 
+from collections.abc import Iterator
 from dataclasses import astuple
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from spinsweep.base import status
 from spinsweep.base.keys import key_of
 from spinsweep.base.progress import Tick
 from spinsweep.pipeline.cluster import Connect, Job, run_jobs
-from spinsweep.pipeline.sample_stage import Drawn, drawn_samples
+from spinsweep.pipeline.manifest import Drawn, drawn_samples
 from spinsweep.pipeline.study import Study
 from spinsweep.store.folder import Folder
 
@@ -24,14 +25,23 @@ def analysis_key(study: Study, name: str) -> str:
     return key_of(name, options.kind.version, list(options.resolved.items()), earlier)
 
 
-def _measurement_key(analysis: str, drawn: Drawn) -> str:
-    return key_of(analysis, drawn.keys, drawn.rung, astuple(drawn.verdict))
+def _measurement_key(study: Study, name: str, analysis: str, drawn: Drawn) -> str:
+    if drawn.verdict and study.analyses[name].kind.reads_samples:
+        return key_of(analysis, drawn.keys, drawn.rung, astuple(drawn.verdict))
+    instance = {**drawn.point.model.identity(), "T": None}
+    return key_of(analysis, instance, study.seed, list(drawn.realizations))
 
 
-def measurements(study: Study, name: str, drawn: Drawn) -> dict[tuple[int, ...], Measurement]:
-    """For each combination of the analysis's options."""
-    found = study.folder.load(MEASURED, _measurement_key(analysis_key(study, name), drawn))
-    return dict(zip(study.analyses[name].cells, found, strict=True))
+def measurements(
+    study: Study, name: str, drawn: list[Drawn]
+) -> Iterator[tuple[tuple[int, ...], Measurement]]:
+    """Each with its index along the study's sizes and then the analysis's axes."""
+    analysis, cells = analysis_key(study, name), study.analyses[name].cells
+    for one in drawn:
+        found = study.folder.load(MEASURED, _measurement_key(study, name, analysis, one))
+        for realization, variants in zip(one.realizations, found, strict=True):
+            for index, measurement in zip(cells, variants, strict=True):
+                yield (*one.index(realization), *index), measurement
 
 
 def _measure(
@@ -43,41 +53,49 @@ def _measure(
     earlier: dict[str, str],
     tick: Tick,
 ) -> None:
-    verdict, kind = drawn.verdict, variants[0]
-    if kind.provides and verdict.status not in status.NUMBERS_STAND:
+    kind, group = variants[0], drawn.realizations
+    verdict = drawn.verdict if kind.reads_samples else None
+    if verdict and verdict.status not in status.NUMBERS_STAND and not kind.describes_any_samples:
         words = {v.name: verdict.status for v in kind.provides if v.kind == "word"}
-        folder.save(MEASURED, key, [words] * len(variants))
+        folder.save(MEASURED, key, [[words] * len(variants)] * len(group))
         return
-    measured = {name: folder.load(MEASURED, other)[0] for name, other in earlier.items()}
-    read = partial(drawn.read, folder)
-    samples = Samples(drawn.point.model, seed, drawn.realization, verdict, measured, read, tick)
-    found = [variant.measure(samples) for variant in variants]
-    if not verdict.errors_hold:
-        found = [{name: v for name, v in one.items() if not name.endswith("_err")} for one in found]
+    before = {name: folder.load(MEASURED, other) for name, other in earlier.items()}
+    read, found = cache(partial(drawn.read, folder)), []
+    for row, realization in enumerate(group):
+        measured = {name: values[row][0] for name, values in before.items()}
+        samples = Samples(drawn.point.model, seed, realization, verdict, measured, read, row, tick)
+        found.append([variant.measure(samples) for variant in variants])
+        if verdict and not verdict.errors_hold:
+            found[-1] = [
+                {k: v for k, v in one.items() if not k.endswith("_err")} for one in found[-1]
+            ]
     folder.save(MEASURED, key, found)
 
 
 def measure_study(study: Study, name: str, connect: Connect) -> str:
     kind, variants = study.analyses[name].kind, list(study.analyses[name].cells.values())
-    keys = {other: analysis_key(study, other) for other in (name, *kind.after)}
-    stored, drawn, jobs = study.folder.keys(MEASURED), drawn_samples(study), {}
+    keys = {
+        other: partial(_measurement_key, study, other, analysis_key(study, other))
+        for other in (name, *kind.after)
+    }
+    stored, drawn, jobs, points = study.folder.keys(MEASURED), drawn_samples(study), {}, set()
     for one in drawn:
-        key = _measurement_key(keys[name], one)
+        key, point = keys[name](one), one.point
         if key not in stored:
-            earlier = {other: _measurement_key(keys[other], one) for other in kind.after}
-            jobs[key] = Job(
-                key,
-                study.describe(one.index),
-                kind.seconds(one.point.model, one.point.recipe.samples, variants),
-                partial(_measure, study.folder, key, one, study.seed, variants, earlier),
+            earlier = {other: keys[other](one) for other in kind.after}
+            seconds = kind.seconds(point.model, point.recipe.samples, variants) * len(
+                one.realizations
             )
+            work = partial(_measure, study.folder, key, one, study.seed, variants, earlier)
+            jobs[key] = Job(key, study.describe(point.index), seconds, work)
+            points.add(point.index)
     run_jobs(connect, study.folder, f"{study.name}: {name}", list(jobs.values()))
     if kind.details_store:
         sharing = sharing_store(study, name)
         with study.folder.publishing(kind.details_store) as built:
             path = built / f"{kind.details_store}.zarr"
             _write_details(path, study, sharing[: sharing.index(name) + 1], drawn)
-    return f"{name} measured {len(jobs)} of {len(drawn)}"
+    return f"measured {name} at {len(points)} of {len(study.points)} points"
 
 
 def sharing_store(study: Study, name: str) -> list[str]:
@@ -102,19 +120,19 @@ def _write_details(path: Path, study: Study, names: list[str], drawn: list[Drawn
             for dim, length in grid.kind.detail_lengths(point.model).items():
                 lengths[dim] = max(length, lengths.get(dim, 0))
     coords = study.coordinates(names) | {dim: np.arange(length) for dim, length in lengths.items()}
-    coords["sites"] = study.layout().attribute("sites")
-    attrs = study.attributes(analyses=names)
+    if "r" in lengths:
+        coords["bits"] = study.layout().attribute("bit_count")
     with datasets.building(path):
-        datasets.write_dataset(path, xr.Dataset(coords=coords, attrs=attrs))
+        datasets.write_dataset(path, xr.Dataset(coords=coords, attrs=study.attributes(names)))
         for name, grid in zip(names, grids, strict=True):
             arrays = {}
             for variable in grid.kind.details:
                 trailing = {dim: lengths[dim] for dim in variable.dims}
                 sizes = {**study.sizes, **dict(zip(grid.axes, grid.shape, strict=True)), **trailing}
+                chunk = list(trailing.values())
                 arrays[variable.name] = datasets.ChunkedArray(
-                    path, variable, sizes, list(trailing.values()), variable.dtype
+                    path, variable, sizes, chunk, variable.dtype
                 )
-            for one in drawn:
-                for index, found in measurements(study, name, one).items():
-                    for key in arrays.keys() & found.keys():
-                        arrays[key].write((*one.index, *index), found[key])
+            for index, found in measurements(study, name, drawn):
+                for key in arrays.keys() & found.keys():
+                    arrays[key].write(index, found[key])

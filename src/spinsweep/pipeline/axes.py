@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
@@ -73,6 +73,7 @@ class Grid(Generic[Cell]):
     fixed: dict[str, Any]
     axes: dict[str, list[Any]]
     files: dict[str, dict[str, Data]]  # by key and file name; the name stands in the others
+    chosen: frozenset[tuple[int, ...]] | None = None  # the combinations to take, if not all
 
     @classmethod
     def parse(cls, kind: type[Cell], given: Mapping[str, Any]) -> "Grid[Cell]":
@@ -84,6 +85,8 @@ class Grid(Generic[Cell]):
             if value is None:
                 raise InputError("has no value")
             value = kind.check_value(key, value)
+            if value is None:  # auto
+                return "auto"
             if not isinstance(value, Data):
                 return value
             if value.label is None:
@@ -99,20 +102,50 @@ class Grid(Generic[Cell]):
         for key, value in given.items():
             with at(key):
                 if isinstance(value, list | tuple | range | np.ndarray | Mapping):
-                    values = {checked(key, item) for item in _items(value)}
-                    if len({isinstance(item, str) for item in values}) > 1:
-                        raise InputError("an axis cannot mix numbers and files")
-                    axes[key] = sorted(values)
+                    axes[key] = _sorted({checked(key, item) for item in _items(value)})
                 else:
                     fixed[key] = checked(key, value)
         in_order = {key: fixed[key] for key in kind.model_fields if key in fixed}
-        grid = cls(kind, in_order, axes, files)
-        if math.prod(grid.shape) > MOST_POINTS:
+        return cls(kind, in_order, axes, files)
+
+    @classmethod
+    def union(cls, parts: Sequence["Grid[Cell]"], order: Sequence[str]) -> "Grid[Cell]":
+        """The smallest grid that holds these, with only their combinations chosen."""
+        first, fixed, axes = parts[0], {}, {}
+        for part in parts:
+            for key in part.resolved.keys() ^ first.resolved.keys():
+                raise InputError("give this for every point or for none", key)
+        for key in dict.fromkeys([*order, *first.resolved]):
+            values = {v for part in parts for v in part.axes.get(key, [part.fixed.get(key)])}
+            if len(values) > 1 or any(key in part.axes for part in parts):
+                with at(key):
+                    axes[key] = _sorted(values)
+            else:
+                fixed[key] = first.fixed[key]
+        files = {
+            key: {k: v for part in parts for k, v in part.files[key].items()} for key in first.files
+        }
+        in_order = {key: fixed[key] for key in first.kind.model_fields if key in fixed}
+        grid = cls(first.kind, in_order, axes, files)
+        places = {key: {value: i for i, value in enumerate(values)} for key, values in axes.items()}
+        chosen: set[tuple[int, ...]] = set()
+        for part in parts:
+            own = [
+                [places[key][v] for v in part.axes.get(key, [part.fixed.get(key)])] for key in axes
+            ]
+            chosen.update(itertools.product(*own))
+        return replace(grid, chosen=frozenset(chosen))
+
+    def __post_init__(self) -> None:
+        if math.prod(self.shape) > MOST_POINTS:
             raise InputError(
-                f"the grid has {math.prod(grid.shape):,} points, too many for memory; "
+                f"the grid has {math.prod(self.shape):,} points, too many for memory; "
                 f"the limit is {MOST_POINTS:,}"
             )
-        return grid
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape) if self.chosen is None else len(self.chosen)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -140,7 +173,9 @@ class Grid(Generic[Cell]):
     def __iter__(self) -> Iterator[tuple[tuple[int, ...], Cell]]:
         """The combinations that can exist. If none can, the reason is an error."""
         refusal, found = None, False
-        for index in itertools.product(*map(range, self.shape)):
+        for index in (
+            sorted(self.chosen) if self.chosen else itertools.product(*map(range, self.shape))
+        ):
             try:
                 cell = self.build(self.labels(index))
             except Impossible as error:
@@ -154,6 +189,12 @@ class Grid(Generic[Cell]):
     @cached_property
     def cells(self) -> dict[tuple[int, ...], Cell]:
         return dict(iter(self))
+
+
+def _sorted(values: set[Any]) -> list[Any]:
+    if len({isinstance(value, str) for value in values}) > 1:
+        raise InputError("an axis cannot mix numbers and files")
+    return sorted(values)
 
 
 def _items(given: Any) -> list[Any]:

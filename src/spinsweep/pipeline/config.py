@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
@@ -19,7 +19,7 @@ from spinsweep.base.validation import Count, NonNegative, Spelled, Validated, Wo
 from spinsweep.models import MODELS
 from spinsweep.pipeline.axes import Grid
 from spinsweep.pipeline.study import Study
-from spinsweep.sampling.settings import Sampling
+from spinsweep.sampling.settings import LADDERS, Sampling
 from spinsweep.store.folder import REPORT, Folder
 
 LARGEST_FILE = 10**6  # bytes
@@ -63,8 +63,10 @@ class StudyEntry(Validated):
 
     model: Word
     """A name from `spinsweep models`."""
-    params: Annotated[dict[str, Any], Section]
+    params: Annotated[dict[str, Any], Section] = Field(default_factory=dict)
     """The model's parameters. A scalar is fixed; a list or a range is an axis."""
+    points: Annotated[list[Annotated[dict[str, Any], Section]], Field(min_length=1)] | None = None
+    """For a grid that is no rectangle: sets of parameters, each of which is added to `params`."""
     sampling: Annotated[Sampling, Section] = Sampling()
     analyses: Annotated[
         dict[str, Annotated[dict[str, Any], Section]] | None, BeforeValidator(_names_as_mapping)
@@ -171,17 +173,39 @@ def _check_name(name: str, earlier: Mapping[str, Study]) -> None:
             raise InputError(f"some file systems would give it the folder of {other}")
 
 
+def _parameter_grid(
+    model: type[Model], entry: StudyEntry
+) -> tuple[Grid[Model], list[dict[str, Any]]]:
+    """The grid, and its `points` with their ranges expanded."""
+    if entry.points is None:
+        with at("params"):
+            return Grid.parse(model, entry.params), []
+    with at("params"):
+        model.check_keys(entry.params)
+    parts = []
+    for number, point in enumerate(entry.points):
+        with at("points", number):
+            for key in point.keys() & entry.params.keys():
+                raise InputError("this is in params too", key)
+            parts.append(Grid.parse(model, point | entry.params))
+    with at("points"):
+        grid = Grid.union(parts, order=[*entry.points[0], *entry.params])
+    return grid, [{key: part.resolved[key] for key in grid.axes} for part in parts]
+
+
 def _resolve_study(name: str, entry: StudyEntry, seed: int, folder: Folder) -> Study:
     with at("model"):
         model: type[Model] = MODELS[entry.model]
-    with at("params"):
-        grid = Grid.parse(model, entry.params)
-    if entry.sampling.protocol == "anneal" and not grid.axes.keys() & model.temperature_parameters:
-        raise InputError("anneal needs a list of temperatures in params", "sampling", "protocol")
+    grid, entries = _parameter_grid(model, entry)
+    if entry.sampling.protocol in LADDERS and not grid.axes.keys() & model.temperature_parameters:
+        raise InputError(
+            f"{entry.sampling.protocol} needs a list of temperatures", "sampling", "protocol"
+        )
 
     asked = entry.analyses
     if asked is None:
-        usual = [ANALYSES[name] for name in model.usual_analyses]
+        with at("params"):
+            usual = [ANALYSES[name] for name in next(iter(grid))[1].default_analyses]
         keeps = entry.sampling.keep_states
         asked = {kind.name: {} for kind in usual if keeps or not kind.reads_states()}
     options = {as_word(key): value for key, value in asked.items()}
@@ -198,9 +222,11 @@ def _resolve_study(name: str, entry: StudyEntry, seed: int, folder: Folder) -> S
             if kind.reads_states() and not entry.sampling.keep_states:
                 raise InputError("this needs the states, but sampling.keep_states is false")
             analyses[key] = Grid.parse(kind, options.get(key, {}))
+            if analyses[key].axes and not kind.has_axes:
+                raise InputError("takes one value, not a list", next(iter(analyses[key].axes)))
             next(iter(analyses[key]))  # raises if no combination of options can exist
 
     for key in options:
         add(key)
     in_order = {key: analyses[key] for key in ANALYSES.names() if key in analyses}
-    return Study(name, grid, entry.sampling, in_order, seed, folder)
+    return Study(name, grid, entries, entry.sampling, in_order, seed, folder)

@@ -4,10 +4,12 @@ import os
 import shutil
 from dataclasses import dataclass
 
+from spinsweep.base.arrays import ceil_div
 from spinsweep.base.errors import InputError, at
 from spinsweep.base.machine import require_memory, size_text
 from spinsweep.pipeline.config import Config
 from spinsweep.pipeline.study import Point, Study
+from spinsweep.sampling.ensemble import Batch
 from spinsweep.sampling.plan import pilot_seconds
 from spinsweep.sampling.units import Unit
 
@@ -35,8 +37,13 @@ def check_needs(config: Config) -> dict[str, Needs]:
             study.folder.check_format()
             needs, reused = found.setdefault(name, Needs()), False
             with at("studies", name):
+                models, axes = [], study.grid.axes
+                hot = [
+                    len(axes[key]) for key in study.grid.kind.temperature_parameters if key in axes
+                ]
                 for point in study.each_point():
-                    _add(needs, study, point)
+                    models.append(point.model)
+                    _add(needs, study, point, hot[0] if point.recipe.swap_every else 1)
                     if needs.disk > room and not reused:  # stored work may be most of it
                         room, reused = room + _space_used(study), True
                     if needs.disk > room:
@@ -44,36 +51,41 @@ def check_needs(config: Config) -> dict[str, Needs]:
                             f"this needs at least {size_text(needs.disk)} of disk, "
                             f"and {size_text(room)} is free"
                         )
+                for key, options in study.analyses.items():
+                    with at("analyses", key):
+                        next(iter(options.cells.values())).check(models, point.recipe)
             room -= needs.disk
     except InputError as error:
         raise InputError(f"{config.source}: {error}") from None
     return found
 
 
-def _add(needs: Needs, study: Study, point: Point) -> None:
+def _add(needs: Needs, study: Study, point: Point, rungs: int) -> None:
     model, recipe = point.model, point.recipe
-    first = Unit((model,), recipe, study.seed, 0, recipe.block(0), None)
-    seconds = first.seconds() * recipe.block_count
-    memory = first.memory()
-    if recipe.burn_in is None:
-        seconds += pilot_seconds(model, recipe)
+    batch, group = Batch((model,), recipe, study.seed, range(1)), recipe.moves.group
+    groups, blocks = ceil_div(recipe.realizations, group), recipe.block_count * study.draws_samples
+    first = Unit(batch, recipe.block(0), None)
+    needs.seconds += groups * blocks * first.seconds()
+    if blocks and recipe.burn_in is None:
+        needs.seconds += groups * pilot_seconds(batch)
+    seconds, memory = 0.0, rungs * first.memory() * bool(blocks)
     for options in study.analyses.values():
         seconds += options.kind.seconds(model, recipe.samples, list(options.cells.values()))
         memory = max(memory, options.kind.memory(model, recipe.samples))
 
     arrays = 2 + len(model.observables)
-    disk = recipe.samples * (8 * arrays + recipe.keep_states * model.state_bytes)
-    disk += FILE_BYTES * ((arrays + 3) * recipe.block_count + 2 * len(study.analyses))
+    row = (8 * arrays + recipe.keep_states * model.state_bytes) * bool(blocks)
+    needs.disk += recipe.realizations * recipe.samples * row
+    needs.disk += groups * FILE_BYTES * ((arrays + 3) * blocks + 2 * len(study.analyses))
     needs.points += 1
-    needs.units += recipe.realizations * recipe.block_count
+    needs.units += groups * max(1, blocks)
     needs.seconds += recipe.realizations * seconds
-    needs.disk += recipe.realizations * disk
     if memory > needs.memory:
         require_memory(
             memory, f"the point {study.describe(point.index)}" if point.index else "this"
         )
         needs.memory = memory
-    if recipe.realizations * recipe.block_count > 64 or needs.points % 1000 == 0:
+    if groups * blocks > 64 or needs.points % 1000 == 0:
         require_memory(needs.units * UNIT_BYTES, f"a grid of {needs.units:,} or more units")
 
 

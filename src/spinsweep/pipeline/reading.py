@@ -1,7 +1,6 @@
 """Stored samples, opened as `sample` would have returned them."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +15,10 @@ from spinsweep.base.data import Data
 from spinsweep.base.errors import InputError, at
 from spinsweep.base.model import Model
 from spinsweep.models import MODELS
-from spinsweep.pipeline.sample_stage import INPUTS, group_name
-from spinsweep.sampling.in_memory import samples_dataset, stack
-from spinsweep.sampling.units import VERDICT_VARIABLES
+from spinsweep.sampling.in_memory import samples_dataset
+from spinsweep.sampling.verdict import verdict_variables
 from spinsweep.store import datasets, units
-from spinsweep.store.folder import SAMPLES, Folder
+from spinsweep.store.folder import INPUTS, SAMPLES, Folder
 
 
 def open_samples(
@@ -32,42 +30,81 @@ def open_samples(
     otherwise they make a leading dimension.
     """
     path, tree, model, labels = _find(study, point)
-    group = tree[group_name(model)].to_dataset()
-    stored = group.sizes.get("realization")
-    _check_realization(realization, stored or 1)
-    array_folder = path / group_name(model)
-    index = [group.get_index(dim).get_loc(value) for dim, value in labels.items()]
-    if stored is None:
-        found = _one(array_folder, group, model, index)
-    elif realization is None:
-        parts = [_one(array_folder, group, model, [*index, k]) for k in range(stored)]
-        found = stack(parts, "realization", range(stored))
-    else:
-        found = _one(array_folder, group, model, [*index, realization])
-    return found.assign_attrs(seed=tree.attrs["seed"])
+    holding = (
+        node
+        for node in tree.children.values()
+        if all(value in node.indexes[dim] for dim, value in labels.items())
+        and node["present"].sel(labels).any()
+    )
+    node = next(holding, None)
+    if node is None:
+        raise InputError("the study has no samples at this point")
+    group = node.to_dataset()
+    index = [
+        group.get_index(dim).get_loc(labels[dim]) for dim in group["status"].dims if dim in labels
+    ]
+    stored, total = group.sizes.get("realization", 1), group.sizes["sample"]
+    if realization is not None and realization not in range(stored):
+        raise InputError(f"the study has 0 to {stored - 1}, not {realization!r}", "realization")
+    chunk = (1, *group["chain"].encoding["chunks"][len(index) :])[-2:]
+    wanted = range(stored) if realization is None else range(realization, realization + 1)
+
+    # Chunks are read directly, because Zarr would answer a missing one with zeros.
+    def read(name: str) -> Any:
+        rows = []
+        for part in range(wanted.start // chunk[0], wanted[-1] // chunk[0] + 1):
+            place, row = [*index, part] if model.disorder else index, []
+            for block in range(-(-total // chunk[1])):
+                file = datasets.chunk_file(
+                    path / str(node.name) / name, [*place, block], group[name].ndim
+                )
+                row.append(
+                    _lazy_states(file, model, chunk)
+                    if name == "state"
+                    else units.read_chunk(file, name, chunk)
+                )
+            rows.append(np.concatenate(row, axis=1))
+        skipped = wanted.start % chunk[0]
+        return np.concatenate(rows)[skipped : skipped + len(wanted), :total]
+
+    names = [v.name for v in (variables.chain, variables.sweep, *model.observables)]
+    arrays = {name: read(name) for name in names + ["state"] * ("state" in group)}
+    for variable in verdict_variables(tree.attrs["config"]["sampling"]["protocol"]):
+        values = np.array(
+            np.asarray(group[variable.name].variable[tuple(index)].values).tolist(), ndmin=1
+        )
+        arrays[variable.name] = values[wanted.start : wanted.stop]
+    leading = {"realization": wanted} if model.disorder and realization is None else {}
+    if not leading:
+        arrays = {name: values[0] for name, values in arrays.items()}
+    return samples_dataset(model, arrays, leading, tree.attrs["seed"])
 
 
 def open_instance(
     study: str | os.PathLike[str], *, realization: int = 0, **point: Any
 ) -> xr.Dataset:
-    """The bonds, patterns or weights of one point and realization of a study's folder."""
-    _, tree, model, _ = _find(study, point)
-    _check_realization(realization, tree[group_name(model)].sizes.get("realization", 1))
-    return xr.Dataset(model.instance(tree.attrs["seed"], realization).arrays())
+    """The couplings, patterns or weights of one realization of a study's folder.
 
-
-def _check_realization(realization: int | None, stored: int) -> None:
-    if realization is not None and realization not in range(stored):
-        raise InputError(f"the study has 0 to {stored - 1}, not {realization!r}", "realization")
+    Name the axes on which they depend; a temperature need not be given.
+    """
+    _, tree, model, _ = _find(study, point, any_temperature=True)
+    if not isinstance(realization, int | np.integer) or realization not in range(
+        tree.attrs["realizations"]
+    ):
+        raise InputError(
+            f"the study has 0 to {tree.attrs['realizations'] - 1}, not {realization!r}",
+            "realization",
+        )
+    return xr.Dataset(model.instance(tree.attrs["seed"], int(realization)).arrays())
 
 
 def _find(
-    study: str | os.PathLike[str], point: dict[str, Any]
-) -> tuple[Path, xr.DataTree, Model, dict[str, Any]]:
+    study: str | os.PathLike[str], point: dict[str, Any], any_temperature: bool = False
+) -> tuple[Path, xr.DataTree, Model, dict[Any, Any]]:
     path = Path(study).absolute()
     path = path if (path / "zarr.json").exists() else path / SAMPLES
     tree = datasets.open_tree(path)
-    kind, params = MODELS[tree.attrs["model"]], tree.attrs["config"]["params"]
+    kind, params = MODELS[tree.attrs["model"]], tree.attrs["parameters"]
     kind.check_keys(point)
     for key in point.keys() - params.keys():
         raise InputError(f"the study does not set this; it has {', '.join(params)}", key)
@@ -75,58 +112,28 @@ def _find(
     for key, values in params.items():
         offered = values if isinstance(values, list) else [values]
         shown = ", ".join(map(str, offered[:20])) + ", ..." * (len(offered) > 20)
-        if key not in point and len(offered) > 1:
+        optional = any_temperature and key in kind.temperature_parameters
+        if key not in point and len(offered) > 1 and not optional:
             raise InputError(f"choose one of {shown}", key)
         value = point.get(key, offered[0])
         with at(key):
             chosen[key] = str(value) if key in tree.attrs["files"] else kind.check_value(key, value)
         if chosen[key] not in offered:
             raise InputError(f"the study has {shown}, not {chosen[key]}", key)
-    axes = next(iter(tree.children.values()))["status"].dims
-    labels = {dim: chosen[dim] for dim in map(str, axes) if dim in chosen}
+    labels = {key: chosen[key] for key, values in params.items() if isinstance(values, list)}
     for key, digests in tree.attrs["files"].items():
         chosen[key] = Data(Folder(path.parent).load(INPUTS, digests[chosen[key]]), chosen[key])
     return path, tree, kind(**chosen), labels
 
 
-def _one(folder: Path, group: xr.Dataset, model: Model, index: Sequence[int]) -> xr.Dataset:
-    # Chunks are read directly, because Zarr would answer a missing one with zeros.
-    total, length = group.sizes["sample"], group["chain"].encoding["chunks"][-1]
-    counts = [min(length, total - first) for first in range(0, total, length)]
-
-    def chunk(name: str, block: int) -> Path:
-        return datasets.chunk_file(folder / name, [*index, block], group[name].ndim)
-
-    arrays: dict[str, Any] = {}
-    for variable in variables.chain, variables.sweep, *model.observables:
-        name = variable.name
-        parts = [units.read_chunk(chunk(name, block), name, length) for block in range(len(counts))]
-        arrays[name] = np.concatenate(parts)[:total]
-    if "state" in group:
-        dtype = model.decode(np.zeros((1, model.state_bytes), np.uint8)).dtype
-        blocks = [
-            dask.array.from_delayed(
-                dask.delayed(_read_states)(_pinned(chunk("state", block)), model, length, count),
-                (count, model.sites),
-                dtype,
-            )
-            for block, count in enumerate(counts)
-        ]
-        arrays["state"] = dask.array.concatenate(blocks)
-    facts = {
-        v.name: np.asarray(group[v.name].variable[tuple(index)].values).item()
-        for v in VERDICT_VARIABLES
-    }
-    return samples_dataset(model, arrays, facts)
+def _lazy_states(file: Path, model: Model, chunk: tuple[int, ...]) -> Any:
+    dtype = model.decode(np.zeros((1, model.state_bytes), np.uint8)).dtype
+    read = dask.delayed(_read_states)(file, units.checksum(file), model, chunk)
+    return dask.array.from_delayed(read, (*chunk, model.sites), dtype)
 
 
-def _pinned(path: Path) -> tuple[Path, bytes]:
-    return path, units.checksum(path)
-
-
-def _read_states(pinned: tuple[Path, bytes], model: Model, length: int, count: int) -> Array:
-    path, checksum = pinned
-    stored = units.read_chunk(path, "state", length)
-    if units.checksum(path) != checksum:
-        raise InputError(f"a run changed {path.parents[2]} after it was opened; open it again")
-    return model.decode(stored[:count])
+def _read_states(file: Path, checksum: bytes, model: Model, chunk: tuple[int, ...]) -> Array:
+    stored = units.read_chunk(file, "state", chunk)
+    if units.checksum(file) != checksum:
+        raise InputError(f"a run changed {file.parents[2]} after it was opened; open it again")
+    return model.decode(stored)

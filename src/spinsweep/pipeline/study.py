@@ -8,9 +8,9 @@ from typing import Any
 
 from spinsweep.analysis.protocol import Analysis, Layout
 from spinsweep.base.errors import InputError, at
-from spinsweep.base.model import Model
+from spinsweep.base.model import BITS, Model
 from spinsweep.pipeline.axes import Grid
-from spinsweep.sampling.settings import Recipe, Sampling, make_recipe
+from spinsweep.sampling.settings import LADDERS, Recipe, Sampling, make_recipe
 from spinsweep.store.folder import Folder
 
 PACKAGES = "spinsweep", "numpy", "numba", "scipy", "xarray", "zarr", "dask", "snakemake"
@@ -27,6 +27,7 @@ class Point:
 class Study:
     name: str
     grid: Grid[Model]
+    entries: list[dict[str, Any]]  # the `points` of a grid that is no rectangle
     sampling: Sampling
     analyses: dict[str, Grid[Analysis]]
     seed: int
@@ -40,15 +41,33 @@ class Study:
                 index, model = next(cells, ((), None))
                 if model is None:
                     return
-                if model.temperature is None:
+                if model.temperature is None and self.draws_samples:
                     raise InputError("this must be given", "T")
+                if (model.disorder is None) != (self._first.disorder is None):
+                    raise InputError("points with and without disorder need a study each")
             with at("sampling"):
                 recipe = make_recipe(model, self.sampling)
             for name, options in self.analyses.items():
                 if lacking := options.kind.needs - model.offers:
-                    problem = f"this needs {', '.join(sorted(lacking))}, which {model.name} lacks"
+                    needed = ", ".join(sorted(lacking))
+                    problem = f"this needs {needed}, which the {model.name} model lacks"
+                    problem += ", so it has no Hamming distance" * (BITS in lacking)
                     raise InputError(problem, "analyses", name)
             yield Point(index, model, recipe)
+
+    @cached_property
+    def _first(self) -> Model:
+        return next(iter(self.grid))[1]
+
+    @property
+    def draws_samples(self) -> bool:
+        """Without a temperature, a study can still measure its instances."""
+        reads = [grid.kind.reads_samples for grid in self.analyses.values()]
+        return self._first.temperature is not None or any(reads) or not reads
+
+    @cached_property
+    def realizations(self) -> int:
+        return make_recipe(self._first, self.sampling).realizations
 
     @cached_property
     def points(self) -> list[Point]:
@@ -56,7 +75,7 @@ class Study:
 
     def ladders(self) -> list[list[Point]]:
         """Points that share their chains, in the order in which the chains visit them."""
-        if self.sampling.protocol != "anneal":
+        if self.sampling.protocol not in LADDERS:
             return [[point] for point in self.points]
         hot = [key in self.grid.kind.temperature_parameters for key in self.grid.axes].index(True)
         found: dict[tuple[int, ...], list[Point]] = {}
@@ -68,13 +87,18 @@ class Study:
     def sizes(self) -> dict[str, int]:
         """The dimensions along which samples are drawn."""
         sizes = dict(zip(self.grid.axes, self.grid.shape, strict=True))
-        if any(point.model.disorder for point in self.points):
-            sizes["realization"] = max(point.recipe.realizations for point in self.points)
+        if self._first.disorder:
+            sizes["realization"] = self.realizations
         return sizes
 
     def layout(self) -> Layout:
         sizes = dict(zip(self.grid.axes, self.grid.shape, strict=True))
-        return Layout(self.grid.kind, sizes, {point.index: point.model for point in self.points})
+        return Layout(
+            self.grid.kind,
+            sizes,
+            {point.index: point.model for point in self.points},
+            self.realizations,
+        )
 
     def describe(self, index: tuple[int, ...]) -> str:
         labels = self.grid.labels(index[: len(self.grid.axes)])
@@ -85,7 +109,8 @@ class Study:
         settings = self.sampling.model_dump()
         return {
             "model": self.grid.kind.name,
-            "params": self.grid.resolved,
+            "params": self.grid.fixed if self.entries else self.grid.resolved,
+            **({"points": self.entries} if self.entries else {}),
             "sampling": {
                 key: "auto" if value is None else value for key, value in settings.items()
             },
@@ -98,7 +123,8 @@ class Study:
         if "realization" in self.sizes:
             coords["realization"] = list(range(self.sizes["realization"]))
         for name in analyses:
-            coords |= self.analyses[name].resolved
+            options = self.analyses[name]
+            coords |= options.resolved if options.kind.provides else options.axes
         return coords
 
     def attributes(self, analyses: Sequence[str] | None = None) -> dict[str, Any]:
@@ -113,8 +139,10 @@ class Study:
             "seed": self.seed,
             "config": resolved,
             "files": self.grid.digests,
-            "conventions": f"{model.__doc__} k_B = 1. x_err is the standard error of x. "
-            "Stored states are rows of numpy.packbits, with 1 for +1.",
+            "parameters": self.grid.resolved,
+            "realizations": self.realizations,
+            "conventions": f"{model.__doc__} k_B = 1. x_err is the standard error of x.",
+            "encoding": model.encoding,
             "versions": package_versions(),
         }
 

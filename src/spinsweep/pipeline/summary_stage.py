@@ -1,37 +1,43 @@
 """Combines the measurements: across realizations, then along the axes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
 from spinsweep.base import status, variables
-from spinsweep.base.variables import Variable, with_error_variables
+from spinsweep.base.variables import with_error_variables
 from spinsweep.pipeline.analysis_stage import measurements
-from spinsweep.pipeline.sample_stage import Drawn, drawn_samples, verdict_arrays
+from spinsweep.pipeline.averaging import average
+from spinsweep.pipeline.manifest import Drawn, drawn_samples
+from spinsweep.pipeline.samples_view import verdict_arrays
 from spinsweep.pipeline.study import Study
 from spinsweep.store import datasets
 from spinsweep.store.folder import REALIZATIONS, SUMMARY
 
-QUORUM = 0.75  # of the realizations, below which an average is NaN
-
 
 def summarize_study(study: Study) -> dict[str, Counter[str]]:
     """Write the summary, and count the points by each status that is not ok."""
-    each = _by_realization(study, drawn_samples(study))
-    summary = _average(study, each) if "realization" in each.dims else each
-    for grid in study.analyses.values():
-        derived = grid.kind.combine(summary, study.layout())
+    drawn, kinds = drawn_samples(study), [grid.kind for grid in study.analyses.values()]
+    summary = each = _by_realization(study, drawn)
+    if "realization" in each.dims:
+        summary = average(each, kinds)
+    if study.grid.chosen is not None:
+        listed = np.zeros(study.grid.shape, bool)
+        for index in study.grid.chosen:
+            listed[index] = True
+        summary["status"] = summary["status"].where(listed, status.ABSENT)
+    for name, grid in study.analyses.items():
+        layout = replace(study.layout(), measurements=measurements(study, name, drawn))
+        derived = next(iter(grid.cells.values())).combine(summary, layout)
         for variable in with_error_variables(grid.kind.derives):
             if variable.name in derived:
-                summary[variable.name] = (
-                    derived[variable.name]
-                    .transpose(*study.grid.axes, ..., missing_dims="ignore")
-                    .copy()
+                ordered = derived[variable.name].transpose(
+                    *study.grid.axes, ..., missing_dims="ignore"
                 )
-                summary[variable.name].attrs = variable.attrs
+                summary[variable.name] = ordered.drop_attrs(deep=False).assign_attrs(variable.attrs)
 
     with study.folder.publishing("summary") as built:
         for name, dataset in (SUMMARY, summary), (REALIZATIONS, each):
@@ -59,10 +65,11 @@ def doubts(study: Study, summary: xr.Dataset) -> list[Doubt]:
         if not name.endswith("status"):
             continue
         words = summary[name]
-        noted = words != status.OK
+        noted = (words != status.OK) & (words != status.ABSENT)
         if name != "status":
-            complete = set(study.grid.axes) <= set(words.dims)
-            noted &= words != (summary["status"] if complete else status.INVALID)
+            noted &= words != status.INVALID
+            if set(study.grid.axes) <= set(words.dims):
+                noted &= words != summary["status"]
         labels, values = {str(dim): words[dim].values.tolist() for dim in words.dims}, words.values
         for index in np.argwhere(noted.values).tolist():
             place = {dim: labels[dim][i] for dim, i in zip(labels, index, strict=True)}
@@ -72,86 +79,28 @@ def doubts(study: Study, summary: xr.Dataset) -> list[Doubt]:
     return list(found.values())
 
 
-def _by_realization(study: Study, drawn: Sequence[Drawn]) -> xr.Dataset:
-    facts = verdict_arrays(study.sizes, ((one.index, one.verdict) for one in drawn))
-    data = {"status": facts["status"]}
+def _by_realization(study: Study, drawn: list[Drawn]) -> xr.Dataset:
+    facts = verdict_arrays(study, study.sizes, ((one.point.index, one) for one in drawn))
+    data, coords = {"status": facts.pop("status")}, study.coordinates(list(study.analyses))
     for name, grid in study.analyses.items():
-        declared = with_error_variables(grid.kind.provides)
-        if not declared:
-            continue
-        arrays = {
-            v.name: v.filled((*study.sizes.values(), *grid.shape), status.INVALID) for v in declared
-        }
-        for one in drawn:
-            for index, found in measurements(study, name, one).items():
-                for key in arrays.keys() & found.keys():
-                    arrays[key][(*one.index, *index)] = found[key]
-        data |= {v.name: ((*study.sizes, *grid.axes), arrays[v.name], v.attrs) for v in declared}
-    data |= {name: facts[name] for name in ("method", "burn_in", "thin")}
+        declared, extra = with_error_variables(grid.kind.provides), grid.kind.coordinates()
+        if "realization" in study.sizes:
+            declared += grid.kind.moments
+        arrays = {}
+        for v in declared:
+            shape = (*study.sizes.values(), *grid.shape, *(len(extra[dim]) for dim in v.dims))
+            arrays[v.name] = v.filled(shape, status.INVALID)
+            data[v.name] = (*study.sizes, *grid.axes, *v.dims), arrays[v.name], v.attrs
+        for index, found in measurements(study, name, drawn) if declared else ():
+            for key in arrays.keys() & found.keys():
+                arrays[key][index] = found[key]
+        coords |= extra
+    if study.draws_samples:
+        data |= {name: fact for name, fact in facts.items() if not name.startswith("tau")}
 
-    layout, coords = study.layout(), study.coordinates(list(study.analyses))
+    layout = study.layout()
     sites = layout.attribute("sites").fillna(0).astype(np.int64)
     data["sites"] = sites.dims, sites.values, variables.sites.attrs
-    return xr.Dataset(
-        data, coords if "T" in coords else {**coords, "T": layout.attribute("temperature")}
-    )
-
-
-def _average(study: Study, each: xr.Dataset) -> xr.Dataset:
-    """Means over realizations, whose scatter holds the error of each as well."""
-    dim, summary = "realization", each.drop_dims("realization")
-    # Leaving out the realizations that are slow to equilibrate would bias the others' mean.
-    summary["status"] = _word(each["status"], quorum=1)
-    stands = summary["status"].isin(list(status.NUMBERS_STAND))
-    for grid in study.analyses.values():
-        for variable in grid.kind.provides:
-            summary.update(_average_of(variable, each, stands, summary["status"]))
-        if grid.kind.counted:
-            count = each[grid.kind.provides[0].name].count(dim)
-            summary[grid.kind.counted.name] = count.drop_attrs(deep=False).assign_attrs(
-                grid.kind.counted.attrs
-            )
-    summary["method"] = each["method"].isel({dim: 0}, drop=True)
-    summary.update(each[["burn_in", "thin"]].max(dim, keep_attrs=True))
-    return summary[list(dict.fromkeys([*each.data_vars, *summary.data_vars]))]
-
-
-def _average_of(
-    variable: Variable, each: xr.Dataset, stands: xr.DataArray, point_status: xr.DataArray
-) -> dict[str, xr.DataArray]:
-    dim, values = "realization", each[variable.name]
-    if variable.kind == "word":
-        return {variable.name: _word(values, QUORUM).where(stands, point_status)}
-    count = values.count(dim)
-    mean = (values.sum(dim) / count.where(count >= QUORUM * each.sizes[dim])).where(stands)
-    found = {variable.name: mean.assign_attrs(variable.attrs)}
-    if variable.kind == "estimate":
-        error = each[variable.error.name].isel({dim: 0}, drop=True)
-        if each.sizes[dim] > 1:
-            error = (
-                ((values - mean) ** 2).sum(dim) / (count * (count - 1)).where(count > 1)
-            ) ** 0.5
-        found[variable.error.name] = error.where(mean.notnull()).assign_attrs(variable.error.attrs)
-    return found
-
-
-def _word(words: xr.DataArray, quorum: float) -> xr.DataArray:
-    """The commonest bad word if those break the quorum, or else the commonest note, or ok."""
-
-    def choose(row: Sequence[str]) -> str:
-        good = [word for word in row if word in status.NUMBERS_STAND]
-        if len(good) < quorum * len(row):
-            good = [word for word in row if word not in status.NUMBERS_STAND]
-        noted = [word for word in good if word != status.OK]
-        return Counter(noted if len(noted) > (1 - QUORUM) * len(good) else good).most_common(1)[0][
-            0
-        ]
-
-    return xr.apply_ufunc(
-        choose,
-        words,
-        input_core_dims=[["realization"]],
-        vectorize=True,
-        output_dtypes=[object],
-        keep_attrs=True,
-    )
+    if "T" not in coords and study.draws_samples:
+        coords["T"] = layout.attribute("temperature")
+    return xr.Dataset(data, coords)

@@ -14,7 +14,11 @@ LOADS = "load", "P"
 def capacity_figures(view: View) -> Iterator[Drawing]:
     caption = "Final overlap, the share retrieved, and the bits that one step would break."
     yield from draw_variables(
-        view, "recall", "Recall", caption, [v.name for v in Capacity.provides]
+        view,
+        "recall",
+        "Recall",
+        caption,
+        [v.name for v in Capacity.provides if v.kind == "estimate"],
     )
     summary = view.summary
     if "capacity" in summary and summary.capacity.notnull().any():
@@ -39,7 +43,12 @@ def capacity_figures(view: View) -> Iterator[Drawing]:
 def _extrapolation(view: View) -> Drawing:
     figure, [plot] = panels(1, 1, 6, 3.8)
     sizes = np.array(view.axes["N"])
-    for number, labels in enumerate(spread(view.combinations(["N", *LOADS]), MOST_CURVES)):
+    series = [
+        one
+        for one in view.combinations(["N", *LOADS])
+        if view.at(view.summary.capacity, one).notnull().any()
+    ]
+    for number, labels in enumerate(spread(series, MOST_CURVES)):
         values, errors, limit, error = (
             view.at(view.summary[name], labels).values
             for name in ("capacity", "capacity_err", "capacity_limit", "capacity_limit_err")
@@ -56,7 +65,7 @@ def _extrapolation(view: View) -> Drawing:
             sizes**-0.5, values, errors, fmt="o", markersize=4, color=color, label=label or None
         )
         model = view.model({**labels, "N": sizes[-1]})
-        if model and (theory := model.exact().get("capacity")):
+        if model and (theory := model.exact().get("capacity", 0)) > 0:
             plot.axhline(theory, color=color, linewidth=0.8, alpha=0.7)
             plot.plot([], [], color="gray", linewidth=0.8, label=model.theory_label)
     plot.set(xlabel="1 / √N", ylabel="capacity")
@@ -64,4 +73,5 @@ def _extrapolation(view: View) -> Drawing:
     caption = (
         "The load at which half of the recalls succeed. Finite networks hold more than the limit."
     )
+    caption += f" {MOST_CURVES} of {len(series)} curves are shown." * (len(series) > MOST_CURVES)
     return Drawing("capacity", "Capacity against size", caption, figure)

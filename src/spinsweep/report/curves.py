@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from spinsweep.base.errors import InputError
+from spinsweep.base.status import ABSENT
 from spinsweep.report.view import Drawing, Labels, View, legend, panels, spread, text_of
 
 MOST_CURVES = 10
@@ -79,10 +80,13 @@ def _curve(
     view: View, plot: Any, name: str, x: str, labels: Labels, color: str, exact: Any
 ) -> None:
     values = view.at(view.summary[name], labels)
-    errors = view.at(view.summary[f"{name}_err"], labels).values
+    errors = view.at(view.summary.get(f"{name}_err", 0 * view.summary[name]), labels).values
+    listed = view.at(view.summary["status"], labels) != ABSENT
+    shown = listed.any(set(listed.dims) - {x}).values  # a line goes on past absent points
     dense = len(values) > 60
     plot.errorbar(
-        view.axes[x], values.values, errors, color=color, label=text_of(labels) or None,
+        np.array(view.axes[x])[shown], values.values[shown], errors[shown],
+        color=color, label=text_of(labels) or None,
         marker="" if dense else "o", markersize=3.5, linewidth=1,
         linestyle="-" if dense else ":",
     )  # fmt: skip

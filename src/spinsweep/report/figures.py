@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 import matplotlib
 import numpy as np
 
-from spinsweep.pipeline.sample_stage import drawn_samples
+from spinsweep.pipeline.manifest import drawn_samples
 from spinsweep.pipeline.study import Study
 from spinsweep.report.bid_figures import bid_figures, hamming_figures
 from spinsweep.report.capacity_figures import capacity_figures
 from spinsweep.report.curves import draw_variables
+from spinsweep.report.transition_figures import energy_figures, overlap_figures, transition_figures
 from spinsweep.report.view import Drawing, View, panels, text_of
 from spinsweep.store.datasets import open_dataset
 from spinsweep.store.folder import FIGURES, SUMMARY
@@ -19,6 +20,9 @@ LARGEST_PICTURE = 256  # sites along a side; of larger states, a corner is shown
 STYLE = {"font.size": 9, "axes.titlesize": 9, "axes.spines.top": False, "axes.spines.right": False}
 # An analysis that is not listed gets a panel for each of its estimates.
 SPECIAL: dict[str, Callable[[View], Iterator[Drawing]]] = {
+    "energy_histogram": energy_figures,
+    "overlap": overlap_figures,
+    "transition": transition_figures,
     "capacity": capacity_figures,
     "hamming": hamming_figures,
     "bid": bid_figures,
@@ -43,28 +47,34 @@ def _drawings(view: View) -> Iterator[Drawing]:
         if name not in SPECIAL:
             title = name.replace("_", " ").capitalize()
             yield from draw_variables(view, name, title, grid.kind.__doc__ or "", estimates)
+    caption = "A ladder works if each rate is well above 0 and replicas make several round trips."
+    yield from draw_variables(view, "tempering", "Tempering", caption, ["swap_rate", "round_trips"])
     if not view.rows:
         return
     for name in view.study.analyses:
         if name in SPECIAL:
             yield from SPECIAL[name](view)
-    if view.study.sampling.keep_states:
+    if view.study.sampling.keep_states and view.study.draws_samples:
         yield _states(view)
 
 
 def _states(view: View) -> Drawing:
-    drawn = {one.point.index: one for one in drawn_samples(view.study) if one.realization == 0}
+    drawn = {one.point.index: one for one in drawn_samples(view.study) if 0 in one.realizations}
     chosen = list(view.detailed())
     figure, plots = panels(len(chosen), 6, 1.9, 2.05)
     for plot, labels in zip(plots, chosen, strict=True):
         one = drawn[view.index(labels)]
         model = one.point.model
-        state = model.decode(one.read(view.study.folder, "state", blocks=1)[:1])[0]
+        state = model.decode(one.read(view.study.folder, "state", blocks=1)[0, :1])[0]
         picture = model.picture(state)[:LARGEST_PICTURE, :LARGEST_PICTURE]
-        low, high = np.min(model.alphabet), np.max(model.alphabet)
-        plot.imshow(picture, cmap="cividis", vmin=low, vmax=high)
+        letters = model.alphabet or (0, 2 * np.pi)
+        colors = "twilight" if not model.alphabet else "cividis" if len(letters) == 2 else "turbo"
+        plot.imshow(picture, cmap=colors, vmin=letters[0], vmax=letters[-1])
         plot.set_title(text_of(labels), fontsize=8, wrap=True)
         plot.set_axis_off()
     return Drawing(
-        "states", "Sample states", "The first sample of each point; up is yellow.", figure
+        "states",
+        "Sample states",
+        "The first sample of each point, colored by the value of each site.",
+        figure,
     )

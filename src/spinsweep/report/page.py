@@ -40,8 +40,8 @@ def write_report(config: Config, figures: Mapping[str, list[dict[str, str]]]) ->
             {
                 "name": name,
                 "model": study.grid.kind,
-                "points": math.prod(study.grid.shape),
-                "samples": study.sampling.samples,
+                "points": study.grid.count,
+                "samples": study.sampling.samples * study.draws_samples,
                 "realizations": study.sizes.get("realization"),
                 "protocol": study.points[0].recipe.protocol,
                 "axes": {key: _axis_text(values) for key, values in study.grid.axes.items()},
@@ -102,7 +102,7 @@ def _table(view: View) -> dict[str, Any]:
         for name in grid.kind.headline or [v.name for v in grid.kind.provides[:1]]
         if f"{name}_err" in summary and summary[name].notnull().any()
     ]
-    facts = ["status", "method", "burn_in", "thin"]
+    facts = [name for name in ("status", "method", "burn_in", "thin") if name in summary]
     rows = [
         [
             *labels.values(),
@@ -128,6 +128,8 @@ def _combined(view: View) -> list[dict[str, Any]]:
             if variable.kind != "estimate" or variable.name not in summary:
                 continue
             without = [key for key in view.axes if key not in summary[variable.name].dims]
+            if not without:
+                continue
             shown = spread(view.combinations(without), MOST_DETAILED)
             rows = [[*labels.values(), _estimate(view, variable.name, labels)] for labels in shown]
             options = text_of(view.usual_options(summary[variable.name]))

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from spinsweep.base.arrays import Array
-from spinsweep.base.data import read_array
+from spinsweep.base.data import is_image, read_array
 from spinsweep.base.errors import InputError, at
 
 if TYPE_CHECKING:
@@ -27,12 +27,14 @@ class CosineMatrix(xr.DataArray):
             return super().__repr__()
         return self.to_pandas().to_string(float_format="{:.2f}".format, max_rows=40, max_cols=20)
 
-    def plot(self, ax: Any = None) -> Any:  # type: ignore[override]
-        """Draw on `ax`, or on a new figure, and return the axes."""
+    def plot(self, ax: Any = None, **options: Any) -> Any:  # type: ignore[override]
+        """Draw on `ax`, or on a new figure, and return the axes. Options go to `imshow`."""
         from matplotlib import pyplot, ticker
 
         ax = ax or pyplot.subplots(layout="constrained")[1]
-        image = ax.imshow(np.atleast_2d(self.values), cmap="RdBu_r", vmin=-1, vmax=1)
+        image = ax.imshow(
+            np.atleast_2d(self.values), **{"cmap": "RdBu_r", "vmin": -1, "vmax": 1, **options}
+        )
         ax.figure.colorbar(image, ax=ax, label="cosine")
         ax.set(xlabel=self.dims[-1], ylabel=self.dims[0])
         for axis in ax.xaxis, ax.yaxis:
@@ -46,7 +48,7 @@ class CosineMatrix(xr.DataArray):
 
 def _numbers(source: Any, name: str) -> Array:
     with at(name):
-        values = read_array(source)
+        values = read_array(source)[None] if is_image(source) else read_array(source)
         if values.dtype.kind not in "biuf" or not values.ndim or not values.size:
             raise InputError("must be an array of numbers")
     return values
@@ -55,6 +57,7 @@ def _numbers(source: Any, name: str) -> Array:
 def cosine_matrix(a: Any, b: Any = None) -> CosineMatrix:
     """The cosine between each pattern of `a` and each of `b`, which is `a` by default.
 
+    Patterns lie along the first axis, so give one image as `image[None]`.
     Values are taken as they are: unrelated patterns give 0 in ±1 and about 0.5 in 0/1. A pattern
     of zeros has a cosine of 0 with everything.
     """
@@ -62,7 +65,9 @@ def cosine_matrix(a: Any, b: Any = None) -> CosineMatrix:
     length = max(values[0].size if values.ndim > 1 else values.size for values in (left, right))
     rows = []
     for name, values in ("a", left), ("b", right):
-        if length not in (values.size, values[0].size):
+        other = right if values is left else left
+        is_one = values.size == length and (values.ndim == 1 or values.shape == other.shape[1:])
+        if not is_one and values[0].size != length:
             raise InputError(f"patterns of shapes {left.shape} and {right.shape} differ in length")
         if not np.isfinite(values).all():
             raise InputError("must not hold NaN or infinity", name)
@@ -78,7 +83,7 @@ def plot_recall(
 ) -> "Figure":
     """A row of original, cue and result for each pattern, with 1 in white and NaN in gray.
 
-    Give a stack of images, or `shape` for one image or for flat patterns that are not square.
+    Give a stack of images or one flat pattern. A 2-D array needs `shape`, unless it is square.
     """
     from matplotlib import colormaps, pyplot
 
@@ -89,14 +94,13 @@ def plot_recall(
         raise InputError(f"the shapes differ: {', '.join(str(v.shape) for v in arrays.values())}")
     if shape is None:
         side = math.isqrt(first.shape[-1])
-        flat = first.ndim == 1 or (first.ndim == 2 and first.shape[1] > 2 * len(first))
-        shape = (
-            (first.shape[-2], first.shape[-1])
-            if not flat
-            else (side, side)
-            if side**2 == first.shape[-1]
-            else (1, first.shape[-1])
-        )
+        if first.ndim == 2 and first.shape[0] != first.shape[1]:
+            raise InputError(
+                f"an array of shape {first.shape} may be one image or flat patterns; "
+                "give shape=(rows, columns)"
+            )
+        flat = (side, side) if side**2 == first.size else (1, first.size)
+        shape = flat if first.ndim == 1 else (first.shape[-2], first.shape[-1])
     count, rest = divmod(first.size, math.prod(shape))
     if rest or count > MOST_PICTURES:
         raise InputError(

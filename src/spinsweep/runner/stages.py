@@ -18,7 +18,8 @@ from spinsweep.base.keys import key_of
 from spinsweep.pipeline.analysis_stage import analysis_key, measure_study, sharing_store
 from spinsweep.pipeline.cluster import Connect
 from spinsweep.pipeline.config import Config
-from spinsweep.pipeline.sample_stage import has_all_units, sample_study
+from spinsweep.pipeline.manifest import has_all_units
+from spinsweep.pipeline.sample_stage import sample_study
 from spinsweep.pipeline.study import Study
 from spinsweep.sampling.plan import VERSION
 from spinsweep.store.folder import REPORT, Folder
@@ -68,7 +69,7 @@ def _study_stages(study: Study) -> Iterator[Stage]:
         return Stage(name, study, study.folder, key, tuple(after))
 
     params = list(study.grid.resolved.items())  # in order, which is that of the dimensions
-    versions = study.grid.kind.version, VERSION, study.grid.digests
+    versions = study.grid.kind.version, VERSION, study.grid.digests, sorted(study.grid.chosen or ())
     drawn = study.name, study.grid.kind.name, params, study.sampling.model_dump(), study.seed
     done = {"sample": stage("sample", [], drawn, versions)}
     for name, options in study.analyses.items():

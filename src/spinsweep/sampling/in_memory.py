@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -10,19 +9,17 @@ import numpy as np
 import xarray as xr
 
 from spinsweep.base import status, variables
+from spinsweep.base.arrays import Array
 from spinsweep.base.errors import InputError, at
 from spinsweep.base.machine import require_memory, usable_cores, workers_that_fit
 from spinsweep.base.model import Model
 from spinsweep.base.progress import run_threads
-from spinsweep.base.validation import NonNegative, Validated
-from spinsweep.sampling.plan import pilot_seconds, run_pilot
-from spinsweep.sampling.settings import Sampling, make_recipe
-from spinsweep.sampling.units import VERDICT_VARIABLES, Unit, judge
-
-
-class Seeded(Validated):
-    seed: NonNegative = 0
-    """With the parameters, it fixes every random number."""
+from spinsweep.base.validation import Seeded
+from spinsweep.sampling.ensemble import Batch
+from spinsweep.sampling.plan import Plan, pilot_seconds, run_pilot
+from spinsweep.sampling.settings import LADDERS, Sampling, make_recipe
+from spinsweep.sampling.units import Unit
+from spinsweep.sampling.verdict import judge, verdict_variables
 
 
 def sample(
@@ -36,69 +33,78 @@ def sample(
     if not isinstance(model, Model):
         raise InputError(f"give a model such as Ising(L=30, T=2.3), not {type(model).__name__}")
     seed, settings = Seeded(seed=seed).seed, Sampling(**sampling)
-    models = _models(model, settings, temperatures)
-    realizations = range(settings.realizations or 1)
-    recipes = {m: make_recipe(m, settings.replace(realizations=len(realizations))) for m in models}
-    ladders = [tuple(models[::-1])] if settings.protocol == "anneal" else [(m,) for m in models]
+    models, count = _models(model, settings, temperatures), settings.realizations or 1
+    recipes = [make_recipe(m, settings.replace(realizations=count)) for m in models]
+    places = range(len(models))
+    ladders = [places[::-1]] if settings.protocol in LADDERS else [[k] for k in places]
 
-    memory = max(Unit((m,), r, seed, 0, r.block(0), None).memory() for m, r in recipes.items())
-    row = 64 + settings.keep_states * (model.sites + 2 * model.state_bytes)
-    copies = 1 if len(models) * len(realizations) == 1 else 2
-    returned = copies * row * settings.samples * len(models) * len(realizations)
+    def batch(ladder: Sequence[int], group: range) -> Batch:
+        return Batch(tuple(models[k] for k in ladder), recipes[ladder[0]], seed, group)
+
+    firsts = [batch(ladder, range(1)) for ladder in ladders]
+    memory = max(Unit(first, first.recipe.block(0), None).memory() for first in firsts)
+    row = 64 + settings.keep_states * (model.sites + 3 * model.state_bytes)
+    returned = row * settings.samples * len(models) * count
     require_memory(memory + returned, "this sample")
     workers = workers_that_fit(usable_cores(), memory + returned / usable_cores())
 
-    piloted = [(m, k) for m in models for k in realizations if recipes[m].burn_in is None]
-    jobs = [partial(run_pilot, m, recipes[m], seed, k) for m, k in piloted]
-    seconds = sum(pilot_seconds(m, recipes[m]) for m, _ in piloted)
-    pilots = dict(zip(piloted, run_threads("pilot", jobs, seconds, workers), strict=True))
-    units = [
-        Unit(ladder, recipes[ladder[0]], seed, k, block, pilots.get((ladder[0], k)))
-        for ladder in ladders
-        for k in realizations
-        for block in recipes[ladder[0]].blocks()
-    ]
-    draws = [partial(lambda unit, tick: list(unit.draw(tick)), unit) for unit in units]
-    drawn = run_threads("sampling", draws, sum(unit.seconds() for unit in units), workers)
-    blocks: dict[tuple[Model, int], list[Any]] = {}
-    for unit, rungs in zip(units, drawn, strict=True):
-        for m, rung in zip(unit.ladder, rungs, strict=True):
-            blocks.setdefault((m, unit.realization), []).append(rung)
-
-    cautions: set[str] = set()
-
-    def dataset(m: Model, k: int) -> xr.Dataset:
-        plans, parts = zip(*blocks.pop((m, k)), strict=True)
-        arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        if "state" in arrays:
-            arrays["state"] = m.decode(arrays["state"])
-        verdict = judge(recipes[m], plans)
-        if verdict.status == status.NOT_EQUILIBRATED:
-            cautions.add(verdict.status)
-        elif verdict.unfit_for_bid:
-            cautions.add(status.CORRELATED)
-        return samples_dataset(m, arrays, asdict(verdict))
-
-    by_realization = [
-        dataset(model, k)
-        if temperatures is None
-        else stack([dataset(m, k) for m in models], "T", [m.temperature for m in models])
-        for k in realizations
-    ]
-    result = by_realization[0]
-    if settings.realizations:
-        result = stack(by_realization, "realization", realizations)
+    work = [(ladder, group) for ladder in ladders for group in recipes[ladder[0]].groups()]
+    drawn = _draw([batch(*one) for one in work], workers)
+    shape = count, len(models)
+    arrays: dict[str, Array] = {}
+    facts = {v.name: v.filled(shape) for v in verdict_variables(settings.protocol)}
+    cautions = set()
+    for (ladder, group), blocks in zip(work, drawn, strict=True):
+        for k, rungs in zip(ladder, zip(*blocks, strict=True), strict=True):
+            plans, parts = zip(*rungs, strict=True)
+            place, verdict = (slice(group.start, group.stop), k), judge(recipes[k], plans)
+            for name in parts[0]:
+                values = np.concatenate([part[name] for part in parts], axis=1)
+                if name not in arrays:
+                    arrays[name] = np.empty((*shape, *values.shape[1:]), values.dtype)
+                arrays[name][place] = values
+            for name, values in facts.items():
+                values[place] = getattr(verdict, name)
+            if verdict.status == status.NOT_EQUILIBRATED or verdict.unfit_for_bid:
+                cautions.add(status.CORRELATED if verdict.status == status.OK else verdict.status)
     for word in sorted(cautions):
-        message = f"these samples are {word.replace('_', ' ')}: {status.ADVICE[word]}"
-        warnings.warn(message, stacklevel=2)
-    return result.assign_attrs(seed=seed)
+        warnings.warn(
+            f"these samples are {word.replace('_', ' ')}: {status.ADVICE[word]}", stacklevel=2
+        )
+
+    if "state" in arrays:
+        arrays["state"] = model.decode(arrays["state"])
+    leading: dict[str, Any] = {"realization": range(count)} if settings.realizations else {}
+    if temperatures is not None:
+        leading["T"] = [m.temperature for m in models]
+    pick = tuple(slice(None) if dim in leading else 0 for dim in ("realization", "T"))
+    picked = {name: values[(*pick, ...)] for name, values in (arrays | facts).items()}
+    return samples_dataset(model, picked, leading, seed)
+
+
+def _draw(
+    batches: Sequence[Batch], workers: int
+) -> list[list[list[tuple[Plan, dict[str, Array]]]]]:
+    """By batch, block and rung."""
+    pilots: Sequence[Plan | None] = [None] * len(batches)
+    if batches[0].recipe.burn_in is None:
+        jobs = [partial(run_pilot, batch) for batch in batches]
+        pilots = run_threads("pilot", jobs, sum(map(pilot_seconds, batches)), workers)
+    units = [
+        [Unit(batch, block, pilot) for block in batch.recipe.blocks()]
+        for batch, pilot in zip(batches, pilots, strict=True)
+    ]
+    flat = [unit for some in units for unit in some]
+    draws = [partial(lambda unit, tick: list(unit.draw(tick)), unit) for unit in flat]
+    drawn = iter(run_threads("sampling", draws, sum(unit.seconds() for unit in flat), workers))
+    return [[next(drawn) for _ in some] for some in units]
 
 
 def _models(model: Model, settings: Sampling, temperatures: Any) -> list[Model]:
     """The model at each temperature, ascending."""
     if temperatures is None:
-        if settings.protocol == "anneal":
-            raise InputError("anneal needs a ladder of temperatures", "temperatures")
+        if settings.protocol in LADDERS:
+            raise InputError(f"{settings.protocol} needs a ladder of temperatures", "temperatures")
         if model.temperature is None:
             raise InputError("sampling needs a temperature", "T")
         return [model]
@@ -112,27 +118,34 @@ def _models(model: Model, settings: Sampling, temperatures: Any) -> list[Model]:
 
 
 def samples_dataset(
-    model: Model, arrays: Mapping[str, Any], verdict: Mapping[str, Any]
+    model: Model, arrays: Mapping[str, Any], leading: Mapping[str, Sequence[Any]], seed: int
 ) -> xr.Dataset:
-    """The samples of one point and realization, with decoded states."""
+    """Samples with decoded states, and their verdicts, after some leading dimensions."""
+    per_sample, dims = (*leading, "sample"), tuple(leading)
     data: dict[str, Any] = {}
     if "state" in arrays:
-        data["state"] = ("sample", "site"), arrays["state"], variables.state.attrs
-    data |= {v.name: ("sample", arrays[v.name], v.attrs) for v in model.observables}
-    data |= {v.name: ((), verdict[v.name], v.attrs) for v in VERDICT_VARIABLES}
-    coords = {
-        v.name: ("sample", arrays[v.name], v.attrs) for v in (variables.chain, variables.sweep)
+        data["state"] = (*per_sample, "site"), arrays["state"], variables.state.attrs
+    data |= {v.name: (per_sample, arrays[v.name], v.attrs) for v in model.observables}
+    for variable in verdict_variables("tempering"):
+        if variable.name in arrays:
+            values = np.asarray(arrays[variable.name])
+            if variable.kind == "word":
+                values = np.array(values.tolist())
+            data[variable.name] = dims, values, variable.attrs
+    coords: dict[str, Any] = {dim: list(labels) for dim, labels in leading.items()}
+    for variable in variables.chain, variables.sweep:
+        values = arrays[variable.name]
+        first = values.reshape(-1, values.shape[-1])[0]
+        shared = (values == first).all()
+        coords[variable.name] = (
+            ("sample", first, variable.attrs) if shared else (per_sample, values, variable.attrs)
+        )
+    attrs = {
+        key: value
+        for key, value in model.identity().items()
+        if value is not None and key not in dims
     }
-    parameters = {key: value for key, value in model.identity().items() if value is not None}
-    return xr.Dataset(data, coords, {**parameters, "status": verdict["status"]})
-
-
-def stack(parts: Sequence[xr.Dataset], dim: str, labels: Sequence[Any]) -> xr.Dataset:
-    """Join along a new dimension. The `status` attribute becomes the first that is not ok."""
-    words = [part.attrs["status"] for part in parts if part.attrs["status"] != status.OK]
-    joined = xr.concat(
-        parts, dim, data_vars="all", coords="different", compat="equals", join="exact",
-        combine_attrs="drop_conflicts",
-    )  # fmt: skip
-    joined.attrs.pop(dim, None)
-    return joined.assign_coords({dim: list(labels)}).assign_attrs(status=[*words, status.OK][0])
+    worst = next(
+        (word for word in data["status"][1].ravel().tolist() if word != status.OK), status.OK
+    )
+    return xr.Dataset(data, coords, {**attrs, "status": worst, "seed": seed})

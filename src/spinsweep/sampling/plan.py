@@ -2,16 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from spinsweep.base import status
 from spinsweep.base.keys import key_of, stream
-from spinsweep.base.model import Model
 from spinsweep.base.progress import Tick
-from spinsweep.sampling.settings import Recipe
-from spinsweep.sampling.watching import Ensemble, Stretch
+from spinsweep.sampling.ensemble import Batch, Ensemble
+from spinsweep.sampling.watching import Stretch, watch
 
 VERSION = 1  # of everything in this package that decides what a seed gives
 FIRST_STRETCH = 32
@@ -27,6 +25,8 @@ class Plan:
     tau: float = math.nan
     tau_err: float = math.nan
     independent_after: float = math.nan
+    swap_rate: float = math.nan  # this and the next are filled in once the samples are drawn
+    round_trips: float = math.nan
 
 
 def _plan(word: str, burn_in: int, thin: int | None, most_thin: int, seen: Stretch | None) -> Plan:
@@ -36,64 +36,61 @@ def _plan(word: str, burn_in: int, thin: int | None, most_thin: int, seen: Stret
     return Plan(word, burn_in, thin, seen.tau, seen.tau_err, seen.independent_after)
 
 
-def plan_from_burn_in(model: Model, recipe: Recipe, ensemble: Ensemble, burn_in: int) -> Plan:
-    """Run a given burn-in, and judge it by its second half."""
-    if model.temperature == 0:
+def plan_from_burn_in(batch: Batch, ensemble: Ensemble, frozen: bool) -> Plan:
+    """Run a given burn-in, and judge it by its second half, or at T = 0 by where it ends."""
+    recipe, burn_in = batch.recipe, batch.recipe.burn_in or 0
+    if frozen:
         ensemble.advance(burn_in)
-        word = status.OK if ensemble.chains.at_rest() else status.DRIFTING
-        return Plan(word, burn_in, recipe.thin or 1)
+        return Plan(
+            status.OK if ensemble.at_rest() else status.UNSETTLED, burn_in, recipe.thin or 1
+        )
     ensemble.advance(burn_in // 2)
-    seen = ensemble.watch(burn_in - burn_in // 2)
+    seen = watch(ensemble, burn_in - burn_in // 2)
     # Five errors, because each block of each point takes this test.
     steady = seen is not None and seen.drift < 5 and math.isfinite(seen.tau)
-    if recipe.protocol != "equilibrium":
+    if not recipe.equilibrium:
         word = status.OK if steady else status.DRIFTING
-        return _plan(word, burn_in, recipe.thin, min(burn_in, model.relax_thin), seen)
+        return _plan(word, burn_in, recipe.thin, min(burn_in, batch.ladder[0].relax_thin), seen)
     if steady and seen is not None and seen.is_long(taus=4, independent_samples=10):
         return _plan(status.OK, burn_in, recipe.thin, 2 * burn_in, seen)
     return _plan(status.NOT_EQUILIBRATED, burn_in, recipe.thin, burn_in // 100, None)
 
 
-def _pilot_identity(model: Model, recipe: Recipe, seed: int, realization: int) -> list[Any]:
-    return ["pilot", model.identity(), recipe.moves.method, recipe.moves.start, seed, realization]
+def pilot_key(batch: Batch) -> str:
+    recipe = batch.recipe
+    settings = recipe.moves.width, recipe.thin, recipe.max_sweeps, recipe.device
+    return key_of("pilot", batch.identity(), settings, VERSION, batch.ladder[0].version)
 
 
-def pilot_key(model: Model, recipe: Recipe, seed: int, realization: int) -> str:
-    identity = _pilot_identity(model, recipe, seed, realization)
-    return key_of(identity, recipe.thin, recipe.max_sweeps, recipe.device, VERSION, model.version)
+def pilot_seconds(batch: Batch) -> float:
+    recipe, moves = batch.recipe, batch.recipe.moves
+    chains, total = moves.width * moves.group, 0.01
+    for method in moves.method, moves.witness:
+        costs = [model.cost(method, chains) for model in batch.ladder]
+        sweeps = 2 * FIRST_STRETCH + (30 if chains > 100 else 80) * max(cost.tau for cost in costs)
+        total += sum(cost.sweep_seconds for cost in costs) * min(recipe.max_sweeps, sweeps)
+    return total
 
 
-def pilot_seconds(model: Model, recipe: Recipe) -> float:
-    methods = recipe.moves.method, recipe.moves.witness
-    costs = [model.cost(method, recipe.moves.width) for method in methods]
-    taus = 30 if recipe.moves.bit_parallel else 80
-    return 0.01 + sum(
-        cost.sweep_seconds * min(recipe.max_sweeps, 2 * FIRST_STRETCH + taus * cost.tau)
-        for cost in costs
-    )
-
-
-def run_pilot(model: Model, recipe: Recipe, seed: int, realization: int, tick: Tick) -> Plan:
+def run_pilot(batch: Batch, tick: Tick) -> Plan:
     """Double two runs from opposite starts until each is steady and long, and the two agree.
 
     One run is made as the samples will be. The other uses the model's surest method, so that a
     quench that freezes into stripes does not discredit an ordered start that is right.
     """
-    instance, moves = model.instance(seed, realization), recipe.moves
+    instance, recipe, moves = batch.instance(), batch.recipe, batch.recipe.moves
     opposite = "ordered" if moves.start == "random" else "random"
-    rng = stream(*_pilot_identity(model, recipe, seed, realization))
-    numbers = np.arange(moves.width)
-    runs = []
+    rng, runs = stream("pilot", batch.identity()), []
     for method, start in (moves.method, moves.start), (moves.witness, opposite):
-        states = instance.start(start, numbers, rng)
-        runs.append(Ensemble(model, instance, method, states, rng.spawn(1)[0], tick))
+        states = batch.start(instance, start, np.arange(moves.width), rng)
+        runs.append(Ensemble(batch, instance, batch.ladder, method, states, rng.spawn(1)[0], tick))
         runs[-1].advance(min(FIRST_STRETCH, recipe.max_sweeps // 2))
 
     seen: dict[Ensemble, Stretch | None] = {}
     unsettled = runs
     while all(recipe.max_sweeps - run.elapsed >= max(1, run.elapsed / 2) for run in unsettled):
         for run in unsettled:
-            seen[run] = run.watch(min(max(1, run.elapsed), recipe.max_sweeps - run.elapsed))
+            seen[run] = watch(run, min(max(1, run.elapsed), recipe.max_sweeps - run.elapsed))
         unsettled = [run for run in runs if not _is_settled(seen[run])]
         own, witness = seen[runs[0]], seen[runs[1]]
         if own and witness and not unsettled and own.distance(witness) < 4:
@@ -101,9 +98,9 @@ def run_pilot(model: Model, recipe: Recipe, seed: int, realization: int, tick: T
             burn_in = runs[0].elapsed - own.sweeps // 2
             return _plan(status.OK, burn_in, recipe.thin, 2 * burn_in, own)
         unsettled = unsettled or runs
-    return _plan(
-        status.NOT_EQUILIBRATED, runs[0].elapsed, recipe.thin, runs[0].elapsed // 100, None
-    )
+    # No estimate will come of these samples, so they get little time.
+    burn_in = min(runs[0].elapsed, batch.ladder[0].relax_sweeps)
+    return _plan(status.NOT_EQUILIBRATED, burn_in, recipe.thin, burn_in // 100, None)
 
 
 def _is_settled(seen: Stretch | None) -> bool:

@@ -7,10 +7,11 @@ from pydantic import Field
 
 from spinsweep.base.arrays import VECTOR_BITS, ceil_div
 from spinsweep.base.errors import InputError, suggestion
-from spinsweep.base.model import Model, Moves, Request
+from spinsweep.base.model import EQUILIBRIUM, Model, Moves, Request
 from spinsweep.base.validation import Count, NonNegative, OrAuto, Spelled, Validated, Word
 
 DISORDER_REALIZATIONS = 32
+LADDERS = "tempering", "anneal"  # the protocols in which temperatures share their chains
 
 
 class Sampling(Validated):
@@ -25,9 +26,9 @@ class Sampling(Validated):
     method: Annotated[Word | None, OrAuto] = None
     """The moves, from those that the model offers."""
     protocol: Annotated[
-        Annotated[Literal["equilibrium", "anneal", "relax"], Spelled] | None, OrAuto
+        Annotated[Literal["equilibrium", "tempering", "anneal", "relax"], Spelled] | None, OrAuto
     ] = None
-    """`equilibrium`, or `anneal` down the T axis, or `relax` on from `start`."""
+    """`equilibrium`; `tempering` along the T axis; `anneal` down it; or `relax` on from `start`."""
     burn_in: Annotated[Annotated[NonNegative, Field(le=10**15)] | None, OrAuto] = None
     """Sweeps before a chain's first sample. Giving it skips the pilot."""
     thin: Annotated[Count | None, OrAuto] = None
@@ -36,6 +37,8 @@ class Sampling(Validated):
     """The budget of a pilot, or of a run to a fixed point."""
     start: Annotated[Word | None, OrAuto] = None
     """The chains' first state, from those that the model offers."""
+    swap_every: Count = 10
+    """With tempering, the sweeps between swaps."""
     keep_states: bool = True
     """False keeps only the observables of each sample."""
     device: Annotated[Literal["cpu"], Spelled] = "cpu"
@@ -67,6 +70,7 @@ class Recipe:
     burn_in: int | None
     thin: int | None
     max_sweeps: int
+    swap_every: int | None
     keep_states: bool
     device: str
     block_length: int
@@ -79,6 +83,19 @@ class Recipe:
     def chunk_length(self) -> int:
         return min(self.block_length, self.samples)
 
+    @property
+    def chunk_realizations(self) -> int:
+        return min(self.moves.group, self.realizations)
+
+    @property
+    def equilibrium(self) -> bool:
+        return self.protocol in EQUILIBRIUM
+
+    def groups(self) -> list[range]:
+        """The realizations that are drawn together."""
+        size, count = self.moves.group, self.realizations
+        return [range(first, min(first + size, count)) for first in range(0, count, size)]
+
     def block(self, index: int) -> Block:
         samples = min(self.block_length, self.samples - index * self.block_length)
         chains = self.moves.chains
@@ -88,7 +105,7 @@ class Recipe:
             group = chains if self.moves.one_block else VECTOR_BITS
             size = min(group, chains - index * group)
         first = index * group
-        running = self.moves.width if self.moves.bit_parallel else size
+        running = self.moves.multiple * ceil_div(size, self.moves.multiple)
         return Block(index, samples, range(first, first + min(size, samples)), running)
 
     def blocks(self) -> list[Block]:
@@ -113,7 +130,7 @@ def make_recipe(model: Model, settings: Sampling) -> Recipe:
     moves = model.moves(Request(protocol, samples, settings.method, settings.start, chains))
     chains, max_sweeps = moves.chains, settings.max_sweeps or model.max_sweeps
     burn_in = settings.burn_in
-    if burn_in is None and protocol != "equilibrium":
+    if burn_in is None and protocol not in EQUILIBRIUM:
         # At T = 0 chains stop by themselves.
         settles = protocol == "relax" and model.temperature == 0
         burn_in = max_sweeps if settles else model.relax_sweeps
@@ -132,6 +149,7 @@ def make_recipe(model: Model, settings: Sampling) -> Recipe:
         burn_in=burn_in,
         thin=None if chains == samples else settings.thin,
         max_sweeps=max_sweeps,
+        swap_every=settings.swap_every if protocol == "tempering" else None,
         keep_states=settings.keep_states,
         device=settings.device,
         block_length=block_length,

@@ -1,66 +1,49 @@
-"""A unit of work: one block of samples of one realization, at one point or down a ladder."""
+"""A unit of work: one block of samples of one batch."""
 
-import math
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from spinsweep.base import status, variables
 from spinsweep.base.arrays import VECTOR_BITS, Array
 from spinsweep.base.keys import key_of, stream
-from spinsweep.base.model import Instance, Model
+from spinsweep.base.model import Model
 from spinsweep.base.progress import Tick
-from spinsweep.base.statistics import MIN_BLOCKS
-from spinsweep.base.variables import with_error_variables
+from spinsweep.sampling.ensemble import Batch, Ensemble
 from spinsweep.sampling.plan import VERSION, Plan, plan_from_burn_in
-from spinsweep.sampling.settings import Block, Recipe
-from spinsweep.sampling.watching import Ensemble
+from spinsweep.sampling.settings import Block
 
 
 @dataclass(frozen=True)
 class Unit:
-    ladder: tuple[Model, ...]  # visited in turn by the same chains
-    recipe: Recipe
-    seed: int
-    realization: int
+    batch: Batch
     block: Block
     pilot: Plan | None  # None where the burn-in is given
 
     def _identity(self) -> list[Any]:
-        recipe, timing = self.recipe, self.pilot or self.recipe
-        return [
-            [model.identity() for model in self.ladder],
-            [recipe.protocol, recipe.moves.method, recipe.moves.start, timing.burn_in, timing.thin],
-            [self.seed, self.realization, self.block.index],
-        ]
+        timing = self.pilot or self.batch.recipe
+        return [self.batch.identity(), timing.burn_in, timing.thin, self.block.index]
 
     def key(self) -> str:
-        block, recipe = self.block, self.recipe
+        block, recipe = self.block, self.batch.recipe
         return key_of(
             self._identity(),
-            [
-                block.samples,
-                block.chains.start,
-                len(block.chains),
-                block.running,
-                recipe.chunk_length,
-            ],
+            [block.samples, block.chains.start, len(block.chains), block.running],
+            [len(self.batch.realizations), recipe.chunk_realizations, recipe.chunk_length],
             self.pilot and astuple(self.pilot),
-            [recipe.keep_states, recipe.device, VERSION, self.ladder[0].version],
+            [recipe.keep_states, recipe.device, VERSION, self.batch.ladder[0].version],
         )
 
     def seconds(self) -> float:
         """A rough run time on one core."""
-        total, timing = 0.0, self.pilot or self.recipe
-        for model in self.ladder:
-            cost = model.cost(self.recipe.moves.method, self.block.running)
+        recipe, total = self.batch.recipe, 0.0
+        timing, chains = self.pilot or recipe, self.block.running * recipe.moves.group
+        for model in self.batch.ladder:
+            cost = model.cost(recipe.moves.method, chains)
             burn_in = 48 + 20 * cost.tau if timing.burn_in is None else timing.burn_in
             thin = timing.thin or min(
-                6 * cost.tau,
-                burn_in,
-                math.inf if self.recipe.protocol == "equilibrium" else model.relax_thin,
+                6 * cost.tau, burn_in if recipe.equilibrium else model.relax_thin
             )
             if model.temperature == 0:
                 burn_in, thin = min(burn_in, cost.tau), 0
@@ -68,105 +51,73 @@ class Unit:
         return total
 
     def memory(self) -> float:
-        model = self.ladder[0]
-        row = 8 * (2 + len(model.observables)) + self.recipe.keep_states * model.state_bytes
-        working = model.cost(self.recipe.moves.method, self.block.running).memory
-        if self.recipe.burn_in is None:  # its pilot holds two runs
-            working += model.cost(self.recipe.moves.witness, self.recipe.moves.width).memory
-        return working + 2 * row * self.block.samples
+        model, recipe, moves = self.batch.ladder[0], self.batch.recipe, self.batch.recipe.moves
+        row = 8 * (2 + len(model.observables)) + recipe.keep_states * model.state_bytes
+        working = model.cost(moves.method, self.block.running * moves.group).memory
+        if recipe.burn_in is None:  # its pilot holds two runs
+            working += model.cost(moves.witness, moves.width * moves.group).memory
+        return len(self.batch.stages()[0]) * (working + 2 * row * self.block.samples * moves.group)
 
     def draw(self, tick: Tick) -> Iterator[tuple[Plan, dict[str, Array]]]:
-        """For each model of the ladder, the plan that was followed and the arrays over samples."""
-        recipe, block = self.recipe, self.block
-        rng = stream(*self._identity())
-        numbers = block.chains.start + np.arange(block.running)
-        states = None
-        for model in self.ladder:
-            instance = model.instance(self.seed, self.realization)
-            if states is None:
-                states = instance.start(recipe.moves.start, numbers, rng)
-            moving, flipping = rng.spawn(2)
-            ensemble = Ensemble(model, instance, recipe.moves.method, states, moving, tick)
+        """For each rung, the plan that was followed and arrays over (realization, sample)."""
+        batch, moves = self.batch, self.batch.recipe.moves
+        instance, rng = batch.instance(), stream(*self._identity())
+        numbers = self.block.chains.start + np.arange(self.block.running)
+        states = batch.start(instance, moves.start, numbers, rng)
+        for rungs in batch.stages():
+            moving, *flipping = rng.spawn(1 + len(rungs))
+            ensemble = Ensemble(batch, instance, rungs, moves.method, states, moving, tick)
             if self.pilot:
                 plan = self.pilot
                 ensemble.advance(plan.burn_in)
             else:
-                plan = plan_from_burn_in(model, recipe, ensemble, recipe.burn_in or 0)
-
-            yield plan, self._collect(model, instance, ensemble, plan, flipping)
+                plan = plan_from_burn_in(batch, ensemble, frozen=rungs[0].temperature == 0)
+            for rung, arrays in enumerate(self._collect(rungs[0], ensemble, plan, flipping)):
+                rate, trips = ensemble.swap_statistics(rung)
+                kept = {name: values[: len(batch.realizations)] for name, values in arrays.items()}
+                yield replace(plan, swap_rate=rate, round_trips=trips), kept
             states = ensemble.states()
 
+    def _empty_arrays(self, model: Model, plan: Plan) -> dict[str, Array]:
+        block, recipe = self.block, self.batch.recipe
+        shape = recipe.moves.group, block.samples
+        step, turn = np.divmod(np.arange(block.samples), len(block.chains))
+        arrays = {
+            "chain": np.broadcast_to(block.chains.start + turn, shape),
+            "sweep": np.broadcast_to(plan.burn_in + step * plan.thin, shape),
+        }
+        arrays |= {variable.name: np.empty(shape) for variable in model.observables}
+        if recipe.keep_states:
+            arrays["state"] = np.empty((*shape, model.state_bytes), np.uint8)
+        return arrays
+
     def _collect(
-        self,
-        model: Model,
-        instance: Instance,
-        ensemble: Ensemble,
-        plan: Plan,
-        rng: np.random.Generator,
-    ) -> dict[str, Array]:
-        block, chains = self.block, len(self.block.chains)
-        step, turn = np.divmod(np.arange(block.samples), chains)
-        arrays = {"chain": block.chains.start + turn, "sweep": plan.burn_in + step * plan.thin}
-        arrays |= {variable.name: np.empty(block.samples) for variable in model.observables}
-        if self.recipe.keep_states:
-            arrays["state"] = np.empty((block.samples, model.state_bytes), np.uint8)
+        self, model: Model, ensemble: Ensemble, plan: Plan, rngs: Sequence[np.random.Generator]
+    ) -> list[dict[str, Array]]:
+        block, recipe, instance = self.block, self.batch.recipe, ensemble.instance
+        chains, group = len(block.chains), recipe.moves.group
+        found = [self._empty_arrays(model, plan) for _ in rngs]
+
+        def by_realization(values: Array) -> Array:
+            return values.reshape(group, -1, *values.shape[1:])
+
         # Few chains are measured many steps at a time, or Python would be the bottleneck.
-        batch = chains * max(1, min(VECTOR_BITS, 2**24 // model.sites) // chains)
-        for begin in range(0, block.samples, batch):
-            rows, states = slice(begin, min(begin + batch, block.samples)), []
+        length = chains * max(1, min(VECTOR_BITS, 2**24 // model.sites) // (chains * group))
+        for begin in range(0, block.samples, length):
+            rows, steps = slice(begin, min(begin + length, block.samples)), []
             for first in range(rows.start, rows.stop, chains):
                 ensemble.advance(plan.thin if first else 0)
                 count = min(chains, block.samples - first)
-                states.append(ensemble.states()[:count])
-                for name, values in ensemble.chains.outcomes().items():
-                    arrays[name][first : first + count] = values[:count]
-            kept = np.concatenate(states)
-            if self.recipe.protocol == "equilibrium":
-                kept = instance.symmetrize(kept, rng)
-            for name, values in instance.observe(kept, arrays["chain"][rows]).items():
-                arrays[name][rows] = values
-            if self.recipe.keep_states:
-                arrays["state"][rows] = instance.encode(kept)
-        return arrays
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """How far the samples of one point and realization can be trusted."""
-
-    status: str
-    method: str
-    burn_in: int
-    thin: int
-    tau: float
-    tau_err: float
-    unfit_for_bid: bool  # equilibrium was promised, and a chain's samples are too alike
-    errors_hold: bool  # the jackknife's blocks are independent
-
-
-VERDICT_VARIABLES = with_error_variables(
-    [variables.status, variables.method, variables.burn_in, variables.thin, variables.tau]
-)
-
-
-def judge(recipe: Recipe, plans: Sequence[Plan]) -> Verdict:
-    """Join the plans that the blocks followed."""
-    word = next((plan.status for plan in plans if plan.status != status.OK), status.OK)
-    # A pilot's plan is one measurement, however many blocks follow it.
-    measured = plans[:1] if recipe.burn_in is None else plans
-    tau = float(np.mean([plan.tau for plan in measured]))
-    tau_err = float(np.linalg.norm([plan.tau_err for plan in measured]) / len(measured))
-    block, thin = recipe.block(0), min(plan.thin for plan in plans)
-    # With few chains the jackknife takes stretches, which must be longer than the memory.
-    stretch = thin * recipe.samples // MIN_BLOCKS
-    errors_hold = block.steps == 1 or len(block.chains) >= MIN_BLOCKS or stretch >= 4 * tau
-    alike = block.steps > 1 and any(plan.thin < plan.independent_after / 2 for plan in plans)
-    equilibrium = recipe.protocol == "equilibrium"
-    if word in status.NUMBERS_STAND and recipe.samples * recipe.realizations < MIN_BLOCKS:
-        word = status.TOO_FEW_SAMPLES
-    elif word == status.OK and equilibrium and not errors_hold:
-        word = status.CORRELATED
-    elif word == status.OK and not equilibrium and (alike or not errors_hold):
-        word = status.DEPENDENT
-    method, burn_in = recipe.moves.method, plans[0].burn_in
-    return Verdict(word, method, burn_in, thin, tau, tau_err, equilibrium and alike, errors_hold)
+                steps.append([by_realization(states)[:, :count] for states in ensemble.states()])
+                for name, values in ensemble.chains[0].outcomes().items():
+                    found[0][name][:, first : first + count] = by_realization(values)[:, :count]
+            for arrays, parts, rng in zip(found, zip(*steps, strict=True), rngs, strict=True):
+                kept = np.concatenate(parts, axis=1).reshape(-1, *parts[0].shape[2:])
+                if recipe.equilibrium:
+                    kept = instance.symmetrize(kept, rng)
+                measured = instance.observe(kept, arrays["chain"][:, rows].ravel())
+                if recipe.keep_states:
+                    measured["state"] = instance.encode(kept)
+                for name, values in measured.items():
+                    arrays[name][:, rows] = by_realization(values)
+        return found

@@ -1,4 +1,4 @@
-"""Runs chains, and judges from a stretch of the run whether they are steady and how fast they mix.
+"""Judges from a stretch of a run whether its chains are steady, and how fast they mix.
 
 A stretch is recorded at several spacings (1, 4, 16, ... sweeps), so that a few hundred records
 resolve any autocorrelation time from one sweep to the length of the stretch.
@@ -10,8 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from spinsweep.base.arrays import Array
-from spinsweep.base.model import Instance, Model
-from spinsweep.base.progress import Tick
+from spinsweep.sampling.ensemble import Ensemble
 
 SHORTEST = 4  # sweeps from which anything can be said
 MANY_CHAINS = 16  # from here on, chains can be compared with each other
@@ -41,65 +40,52 @@ class Stretch:
         return _in_errors(self.mean - other.mean, np.hypot(self.mean_err, other.mean_err))
 
 
-class Ensemble:
-    """A group of chains in motion."""
+def watch(ensemble: Ensemble, sweeps: int) -> Stretch | None:
+    """Advance by exactly `sweeps`, and describe them if they are enough."""
+    if sweeps < SHORTEST:
+        ensemble.advance(sweeps)
+        return None
+    instance, group, began = ensemble.instance, ensemble.group, ensemble.elapsed
+    first = ensemble.states()
+    chains = len(first[0])
+    numbers = np.arange(chains).reshape(group, -1)
+    # Neighbors may exchange spins, so a stranger is two places away.
+    strangers = np.roll(numbers, 2 if numbers.shape[1] > 2 else 1, axis=1).ravel()
+    paired = ensemble.disordered and numbers.shape[1] % 2 == 0
+    partners = numbers.ravel() ^ 1
 
-    def __init__(
-        self,
-        model: Model,
-        instance: Instance,
-        method: str,
-        states: Array,
-        rng: np.random.Generator,
-        tick: Tick,
-    ) -> None:
-        self._instance, self._count, self._tick = instance, len(states), tick
-        self.chains = instance.chains(method, states, rng)
-        self._sweep_seconds = model.cost(method, len(states)).sweep_seconds
-        self.elapsed = 0
+    def record(rungs: list[Array]) -> Array:
+        found = [instance.watch(states) for states in rungs]
+        if paired:  # in a glass, the likeness of replicas is the order parameter
+            found += [instance.similarity(states, states[partners])[None] for states in rungs]
+        return np.concatenate(found)
 
-    def states(self) -> Array:
-        return self.chains.states()
-
-    def advance(self, sweeps: int) -> None:
-        while sweeps > 0:
-            resting = self.chains.at_rest()
-            stride = sweeps if resting else min(sweeps, self.chains.stride)
-            self.chains.advance(stride)
-            self._tick(0 if resting else stride * self._sweep_seconds)
-            self.elapsed += stride
-            sweeps -= stride
-
-    def watch(self, sweeps: int) -> Stretch | None:
-        """Advance by exactly `sweeps`, and describe them if they are enough."""
-        if sweeps < SHORTEST:
-            self.advance(sweeps)
-            return None
-        chains, began = self._count, self.elapsed
-        schedule = _schedule(sweeps, max(32, 2048 // chains))
-        times = np.unique(np.concatenate(schedule))
-        first = self.states()
-        strangers = np.roll(first, 1, axis=0)
-        records = [self._instance.watch(first)]
-        forgotten, next_look = (math.inf if chains >= MANY_CHAINS else 0), 1.0
-        for time in times[1:].tolist():
-            self.advance(began + time - self.elapsed)
-            states = self.states()
-            records.append(self._instance.watch(states))
-            if math.isinf(forgotten) and (time >= next_look or time == times[-1]):
-                next_look = 1.25 * time
-                if self._has_forgotten(states, first, strangers):
-                    forgotten = time
-        self.advance(began + sweeps - self.elapsed)
-        trace = np.stack(records)
-        levels = [(int(at[1]), trace[np.searchsorted(times, at)]) for at in schedule]
-        return _describe(sweeps, levels, forgotten)
-
-    def _has_forgotten(self, states: Array, first: Array, strangers: Array) -> bool:
+    def has_forgotten(states: Array, past: Array, strange: Array) -> bool:
         """Whether a chain is as far from its own past as from another chain's, as BID needs."""
-        own, other = (self._instance.similarity(states, past) for past in (first, strangers))
-        tolerance = 0.25 + 2 * math.sqrt(2 / len(own))
+        own, other = (instance.similarity(states, then) for then in (past, strange))
+        tolerance = 0.25 + 2 * math.sqrt(2 / chains)
         return bool(own.mean() - other.mean() <= tolerance * other.std() + 1e-12)
+
+    schedule = _schedule(sweeps, max(32, 2048 // chains))
+    times, records = np.unique(np.concatenate(schedule)), [record(first)]
+    remembering = list(range(len(first))) if chains >= MANY_CHAINS else []
+    others = [np.empty_like(states) for states in first]  # in the same layout, which is faster
+    for states, other in zip(first, others, strict=True):
+        other[:] = states[strangers]
+    forgotten, next_look = 0.0, 1.0
+    for time in times[1:].tolist():
+        ensemble.advance(began + time - ensemble.elapsed)
+        rungs = ensemble.states()
+        records.append(record(rungs))
+        if remembering and (time >= next_look or time == times[-1]):
+            remembering = [
+                k for k in remembering if not has_forgotten(rungs[k], first[k], others[k])
+            ]
+            forgotten, next_look = time, 1.25 * time
+    ensemble.advance(began + sweeps - ensemble.elapsed)
+    trace = np.stack(records)
+    levels = [(int(at[1]), trace[np.searchsorted(times, at)]) for at in schedule]
+    return _describe(sweeps, levels, math.inf if remembering else forgotten, group, paired)
 
 
 def _schedule(sweeps: int, records: int) -> list[Array]:
@@ -143,13 +129,20 @@ def _decay(lags: Array, rho: Array) -> tuple[float, float]:
     return float(tau), float(max(crossings))
 
 
-def _describe(sweeps: int, levels: list[tuple[int, Array]], forgotten: float) -> Stretch:
+def _describe(
+    sweeps: int, levels: list[tuple[int, Array]], forgotten: float, group: int, paired: bool
+) -> Stretch:
     widest, trace = levels[-1]
-    records, _, chains = trace.shape
-    mean = trace.mean(axis=(0, 2))
+    records, quantities, chains = trace.shape
+    mean, replicas = trace.mean(axis=(0, 2)), chains // group
+    # Each realization fluctuates about a mean of its own.
+    center = (
+        trace.mean(axis=0).reshape(quantities, group, replicas).mean(axis=2).repeat(replicas, 1)
+    )
+    trace = trace - center
     lags, rho = np.zeros(1), np.ones((1, len(mean)))
     for spacing, values in levels:
-        found = _autocorrelation(values - mean[:, None])
+        found = _autocorrelation(values - center)
         found = found if spacing == widest else found[: FINE_LAGS + 1]
         at = spacing * np.arange(len(found))
         lags, rho = np.append(lags, at[at > lags[-1]]), np.vstack([rho, found[at > lags[-1]]])
@@ -157,15 +150,13 @@ def _describe(sweeps: int, levels: list[tuple[int, Array]], forgotten: float) ->
 
     half = records // 2
     change = trace[-half:].mean(axis=0) - trace[:half].mean(axis=0)
-    if chains >= 2 * MANY_CHAINS:
-        mean_err, change_err = (
-            per_chain.std(axis=1, ddof=1) / math.sqrt(chains)
-            for per_chain in (trace.mean(axis=0), change)
-        )
-    else:
-        independent = chains * np.clip(sweeps / (2 * taus), 4, records)
-        mean_err = trace.std(axis=(0, 2)) / np.sqrt(independent)
-        change_err = 2 * mean_err
+    independent = chains / (1 + paired) * np.clip(sweeps / (2 * taus), 4, records)
+    mean_err = trace.std(axis=(0, 2)) / np.sqrt(independent)
+    change_err = 2 * mean_err
+    if chains >= 2 * MANY_CHAINS:  # their scatter also shows modes too slow for tau
+        spread = math.sqrt((1 + paired) / (chains - group))
+        mean_err = np.maximum(mean_err, spread * trace.mean(axis=0).std(axis=1))
+        change_err = np.maximum(change_err, spread * change.std(axis=1))
 
     tau = float(taus.max())
     # The variance of a sum of autocorrelations over about 4 tau (Madras and Sokal).

@@ -15,6 +15,7 @@ from zarr.codecs import Crc32cCodec, ZstdCodec
 
 from spinsweep.base.arrays import Array
 from spinsweep.base.errors import SpinsweepError
+from spinsweep.base.status import ABSENT
 from spinsweep.base.variables import Variable
 from spinsweep.store import files
 from spinsweep.store.folder import FORMAT_VERSION, require_known_format
@@ -115,6 +116,9 @@ def write_tables(folder: Path, summary: xr.Dataset, axes: Sequence[str]) -> None
             if dims
             else part.expand_dims("row").to_dataframe()
         )
+        if "status" in summary and set(axes) <= shape:
+            absent = (summary["status"] == ABSENT).broadcast_like(part[names[0]])
+            table = table[~absent.transpose(*dims).values.ravel()]
         labels = [name for name in table.columns if name not in names]
         stem = "summary" if shape == frozenset(axes) else names[0]
         for name in labels:  # or a spreadsheet would run a file's name as a formula

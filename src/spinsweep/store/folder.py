@@ -16,7 +16,7 @@ from spinsweep.base.errors import SpinsweepError
 from spinsweep.store import files
 
 FORMAT_VERSION = 1
-STORE = ".store"
+STORE, INPUTS = ".store", "inputs"
 REPORT, SAMPLES, SUMMARY = "report.html", "samples.zarr", "summary.zarr"
 FIGURES, REALIZATIONS = "figures", "realizations.zarr"
 

@@ -22,17 +22,20 @@ def chunk_path(folder: Folder, key: str, rung: int, name: str) -> Path:
 
 
 def write_unit(
-    folder: Folder, key: str, length: int, rungs: Iterable[tuple[Any, Mapping[str, Array]]]
+    folder: Folder,
+    key: str,
+    chunk: tuple[int, int],
+    rungs: Iterable[tuple[Any, Mapping[str, Array]]],
 ) -> None:
-    """Store a record and arrays for each rung of a ladder, padded to the chunk's length."""
+    """Store a record and arrays for each rung of a ladder, padded to (realizations, samples)."""
     with folder.scratch() as aside:
         records = []
         for rung, (record, arrays) in enumerate(rungs):
             records.append(record)
             chunks = {}
             for name, values in arrays.items():
-                padded = np.zeros((length, *values.shape[1:]), sample_dtype(name))
-                padded[: len(values)] = values
+                padded = np.zeros((*chunk, *values.shape[2:]), sample_dtype(name))
+                padded[: len(values), : values.shape[1]] = values
                 chunks[f"{name}.{rung}"] = files.encode(padded)
             files.write_synced(aside, chunks)
         files.write_synced(aside, {"plans": files.encode_record(records)})
@@ -44,9 +47,9 @@ def read_plans(folder: Folder, key: str) -> list[Any]:
         return files.read_record(folder.stored(UNITS, key, "plans"))
 
 
-def read_chunk(path: Path, name: str, length: int) -> Array:
+def read_chunk(path: Path, name: str, chunk: tuple[int, ...]) -> Array:
     values = np.frombuffer(files.read_encoded(path), sample_dtype(name))
-    return values.reshape(length, -1) if name == "state" else values
+    return values.reshape((*chunk, -1) if name == "state" else chunk)
 
 
 def checksum(path: Path) -> bytes:
@@ -58,10 +61,12 @@ def checksum(path: Path) -> bytes:
         raise files.Damaged(f"{path} is missing") from None
 
 
-def read_array(folder: Folder, keys: Sequence[str], rung: int, name: str, length: int) -> Array:
+def read_array(
+    folder: Folder, keys: Sequence[str], rung: int, name: str, chunk: tuple[int, ...]
+) -> Array:
     """An array over the samples of some units, with the padding of the last."""
     chunks = []
     for key in keys:
         with folder.discarding_if_damaged(folder.stored(UNITS, key)):
-            chunks.append(read_chunk(chunk_path(folder, key, rung, name), name, length))
-    return np.concatenate(chunks)
+            chunks.append(read_chunk(chunk_path(folder, key, rung, name), name, chunk))
+    return np.concatenate(chunks, axis=1)

@@ -11,12 +11,12 @@ from pydantic import BeforeValidator, Field, model_validator
 from spinsweep.base import variables
 from spinsweep.base.arrays import Array
 from spinsweep.base.binary import in_alphabet
-from spinsweep.base.data import Data
+from spinsweep.base.data import Data, Numbers
 from spinsweep.base.errors import Impossible, InputError
 from spinsweep.base.machine import require_memory
 from spinsweep.base.model import MEMORIES, Cost, Model, Moves, Request
 from spinsweep.base.validation import Integer, Positive, Real, Share, Spelled
-from spinsweep.models.hopfield.inputs import as_numbers, as_patterns, binary_array
+from spinsweep.models.hopfield.inputs import as_patterns, binary_array
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from spinsweep.models.hopfield.instance import HopfieldInstance
 
 PILOT_CHAINS = 32
-Numbers = Annotated[float | Data, BeforeValidator(as_numbers)]
 
 
 class Hopfield(Model):
@@ -91,10 +90,16 @@ class Hopfield(Model):
                 raise Impossible(f"must be a number or have shape {shapes[0]}, not {shape}", key)
         if self.rule in ("storkey", "pseudo_inverse") and not self._equal_patterns:
             raise Impossible(f"the {self.rule} rule has no multiplicities", "multiplicity")
-        if self.rule == "pseudo_inverse" and self.patterns is None and count >= self.sites:
-            raise Impossible(
-                f"the pseudo_inverse rule needs fewer than N = {self.N} patterns", "rule"
+        if self.rule == "pseudo_inverse" and count >= self.sites:
+            spins = (
+                None
+                if self.patterns is None
+                else 2.0 * (self.patterns.values.reshape(count, -1) > 0) - 1
             )
+            if spins is None or np.linalg.matrix_rank(spins) == self.sites:
+                raise Impossible(
+                    f"pseudo_inverse needs fewer than N = {self.sites} independent patterns", "rule"
+                )
         return self
 
     @property
@@ -145,15 +150,15 @@ class Hopfield(Model):
         return super().offers | {MEMORIES}
 
     def identity(self) -> dict[str, Any]:
-        sizes = {"N": self.sites, "P": self.pattern_count, "load": None, "order": self.energy_order}
-        return super().identity() | sizes
+        sizes = {"N": self.sites, "P": self.pattern_count, "order": self.energy_order}
+        return {key: value for key, value in super().identity().items() if key != "load"} | sizes
 
     def moves(self, request: Request) -> Moves:
-        if request.protocol == "equilibrium" and not self.T:
+        if request.equilibrium and not self.T:
             raise InputError(
                 "equilibrium needs T above 0; recall is the protocol relax", "protocol"
             )
-        if request.protocol == "equilibrium" and self.update == "sync":
+        if request.equilibrium and self.update == "sync":
             raise InputError("synchronous updates do not sample this H; use relax", "protocol")
         # A chain at rest has one state to give. Moving chains in different basins ruin the BID.
         recalls = request.protocol == "relax" and not self.T
@@ -190,10 +195,12 @@ class Hopfield(Model):
 
         if not self._follows_theory:
             return {}
+        critical = theory.critical_load(self.T)
         return {
             "overlap": theory.overlap(self.load or self.actual_load, self.T),
             "bit_error": theory.bit_error(self.sites, self.pattern_count),
-            "capacity": theory.critical_load(self.T).load,
+            # Beyond this T, the overlap falls below the mark of `retrieved` before retrieval ends.
+            "capacity": critical.load if critical.overlap >= variables.RETRIEVED else math.nan,
         }
 
     def phase_lines(self, x: str, y: str) -> dict[str, tuple[Array, Array]]:

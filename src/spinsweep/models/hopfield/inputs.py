@@ -1,20 +1,14 @@
 """Patterns, cues and per-site or per-pattern numbers, as users give them."""
 
-import os
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from spinsweep.base.arrays import Array
 from spinsweep.base.binary import in_alphabet, low_value
-from spinsweep.base.data import IMAGE_SUFFIXES, Data, is_path, read_array
+from spinsweep.base.data import Data, is_image, label_of, read_array
 from spinsweep.base.errors import InputError, at
 from spinsweep.base.validation import NonNegative, Share, Validated
-
-
-def _label(source: Any) -> str | None:
-    return os.fspath(source) if is_path(source) else None
 
 
 def as_patterns(source: Any) -> Data | None:
@@ -22,29 +16,14 @@ def as_patterns(source: Any) -> Data | None:
     if source is None or isinstance(source, Data):
         return source
     values = read_array(source)
-    one_image = values.ndim == 2 and (_label(source) or "").lower().endswith(IMAGE_SUFFIXES)
-    if values.ndim == 1 or one_image:
+    if values.ndim == 1 or is_image(source):
         values = values[None]
     if values.ndim < 2 or not len(values) or values[0].size < 2:
         raise InputError(f"must be patterns of at least two bits, not of shape {values.shape}")
     low_value(values)
     return Data(
-        values.astype(bool if values.dtype == bool else np.int8, copy=False), _label(source)
+        values.astype(bool if values.dtype == bool else np.int8, copy=False), label_of(source)
     )
-
-
-def as_numbers(source: Any) -> float | Data:
-    """A number, or an array of them."""
-    if isinstance(source, Data):
-        return source
-    if isinstance(source, str):
-        with suppress(ValueError):
-            source = float(source)
-    values = read_array(source)
-    if values.dtype.kind not in "iuf" or not values.size or not np.all(np.abs(values) < 1e30):
-        raise InputError("must be a finite number, or an array or .npy file of them")
-    values = values.astype(float) + 0.0
-    return Data(values, _label(source)) if values.ndim else float(values)
 
 
 def binary_array(source: Any, name: str) -> tuple[Array, int | None]:

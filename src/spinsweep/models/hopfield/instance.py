@@ -45,8 +45,10 @@ class HopfieldInstance(Instance):
             row[rng.random(len(row)) < flipped] *= -1
         return spins
 
-    def chains(self, method: str, states: Array, rng: np.random.Generator) -> "HopfieldChains":
-        return HopfieldChains(self, states, rng, self.model.T, self.model.update == "sync")
+    def chains(
+        self, method: str, T: float, states: Array, rng: np.random.Generator
+    ) -> "HopfieldChains":
+        return HopfieldChains(self, states, rng, T, self.model.update == "sync")
 
     def step(self, spins: Array) -> Array:
         """Each state after one synchronous sweep at T = 0."""
@@ -62,6 +64,9 @@ class HopfieldInstance(Instance):
     def hamiltonian(self, values: Array) -> Array:
         energy = self.network.energy(values)
         return energy - np.einsum("cs,s->c", values, self.bias) if self.bias.any() else energy
+
+    def energy(self, states: Array) -> Array:
+        return self.hamiltonian(states)
 
     def _overlap(self, states: Array, chains: Array) -> Array:
         own = self.memories.words[chains % len(self.memories)]
@@ -121,10 +126,11 @@ class HopfieldChains(Chains):
         self.stride = max(2, int(0.25 / seconds))
         self._spins = np.array(states, np.int8, order="C")
         self.endings = np.full(count, hopfield.MOVING, np.int8)
+        self._network, self._work = network, network.work(self._spins)
         tolerance = network.tolerance + 1e-13 * np.abs(instance.bias).max()
         self._arguments = (
             network.compiled, instance.bias, float(tolerance), float(temperature), synchronous,
-            self._spins, network.work(self._spins),
+            self._spins, self._work,
             rng.permutation(sites).astype(np.uint32), rng.integers(sites, size=count), free,
             self.endings, np.zeros((count, sites * synchronous), bool), random.new_state(rng),
         )  # fmt: skip
@@ -134,6 +140,10 @@ class HopfieldChains(Chains):
 
     def states(self) -> Array:
         return self._spins.copy()
+
+    def load(self, states: Array) -> None:
+        self._spins[:] = states
+        self._work[:] = self._network.work(self._spins)
 
     def at_rest(self) -> bool:
         return bool(self.endings[0] and self.endings.all())

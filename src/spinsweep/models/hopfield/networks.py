@@ -11,6 +11,7 @@ from spinsweep.base.arrays import (
     aligned_zeros,
     ceil_div,
     pack_words,
+    unpack_spins,
     unpack_words,
 )
 from spinsweep.base.errors import InputError
@@ -33,7 +34,7 @@ class Memories:
         return len(self.words)
 
     def spins(self, chosen: Any = slice(None)) -> Array:
-        return 2 * unpack_words(self.words[chosen], self.sites).view(np.int8) - 1
+        return unpack_spins(self.words[chosen], self.sites)
 
     def overlaps(self, spins: Array) -> Array:
         """(state, pattern): the sum of s ξ."""
@@ -96,9 +97,6 @@ class PatternNetwork(Network):
         self.compiled = hopfield.Polynomial(
             memories.by_site().view(np.uint16), padded, order, scale
         )
-        # Whole numbers below 2^53 are exact; past that, the rounding is that of M^n.
-        if (multiplicity % 1).any() or multiplicity.sum() * (sites + 2.0) ** order >= 2**52:
-            self.tolerance = 1e-14 * sites * multiplicity.max()
 
     def work(self, spins: Array) -> Array:
         width = len(self.compiled.multiplicity)
@@ -187,11 +185,6 @@ def pseudo_inverse(memories: Memories) -> Array:
     spins = memories.spins().astype(float)
     strengths, mixes = np.linalg.eigh(spins @ spins.T)
     kept = strengths > strengths[-1] * len(strengths) * 1e-14
-    if kept.sum() >= memories.sites:
-        raise InputError(
-            f"the patterns span all {memories.sites} dimensions, so the pseudo-inverse rule "
-            "leaves no weights"
-        )
     basis = (mixes[:, kept] / np.sqrt(strengths[kept])).T @ spins
     return _without_diagonal(basis.T @ basis)
 

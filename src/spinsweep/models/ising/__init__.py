@@ -1,156 +1,118 @@
-"""The Ising model on a lattice."""
+"""The Ising model. On a lattice with couplings of ±J, its states are packed, one bit per spin."""
 
 import math
-from typing import Annotated, Literal, Self
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
-from pydantic import Field, model_validator
 
-from spinsweep.base import variables
-from spinsweep.base.arrays import VECTOR_BITS, Array
-from spinsweep.base.errors import Impossible, InputError
-from spinsweep.base.lattices import Lattice, LatticeName, lattice
-from spinsweep.base.model import Cost, Instance, Model, Moves, Request
-from spinsweep.base.validation import Integer, Positive, Real, Spelled
+from spinsweep.base.arrays import VECTOR_BITS, ceil_div
+from spinsweep.base.model import Cost, Instance, Moves, Request
 from spinsweep.models.ising import exact
+from spinsweep.models.spins.lattice_model import CLUSTER_METHODS, LatticeModel
 
-BIT_PARALLEL = "metropolis", "heat_bath", "hybrid"
+if TYPE_CHECKING:
+    from spinsweep.models.spins.kinds import Kind
+
 CLUSTER_CHAINS = 32
+GLASS_CHAINS = 16  # the other bits hold other realizations
 # From this many sites, floods need more passes than Swendsen-Wang's union-find is worth.
 LARGEST_FLOOD = 2**16
-MOST_SITES = 2**31
 
 
-class Ising(Model):
-    """H = -J Σ s_i s_j - h Σ s_i, with s = ±1 and each bond counted once."""
+class Ising(LatticeModel):
+    """H = -Σ J s_i s_j - Σ h s_i, with s = ±1 and each bond counted once."""
 
     name = "ising"
-    methods = (*BIT_PARALLEL, "swendsen_wang", "wolff")
+    methods = ("metropolis", "heat_bath", "hybrid", "houdayer", *CLUSTER_METHODS)
     usual_analyses = ("thermodynamics", "hamming", "bid")
-    size_parameter = "L"
-    temperature_parameters = plot_parameters = ("T", "T_over_Tc")
+    other_analyses = ("overlap", "transition", "ground_state", "energy_histogram")
 
-    L: Annotated[Integer, Field(ge=2, le=MOST_SITES)]
-    """Unit cells along each axis. A honeycomb cell has two sites, the others one."""
-    T_over_Tc: Positive | None = None
-    """In place of T: the temperature in units of the infinite lattice's T_c at h = 0."""
-    lattice: Annotated[LatticeName, Spelled] = "square"
-    """The lattice."""
-    boundary: Annotated[Literal["periodic", "open"], Spelled] = "periodic"
-    """The boundary, along every axis."""
-    J: Real = 1.0
-    """The coupling. Negative is antiferromagnetic."""
-    h: Real = 0.0
-    """The field."""
-    couplings: Annotated[Literal["uniform"], Spelled] = "uniform"
-    """Every bond has the coupling J."""
+    def kind(self) -> "Kind":
+        from spinsweep.models.spins.kinds import IsingSpins
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        if self.T_over_Tc is not None:
-            if self.T is not None:
-                raise InputError("give either T or T_over_Tc", "T_over_Tc")
-            if self._zero_field_tc is None:
-                raise Impossible(
-                    f"the {self.lattice} lattice has no T_c at J = {self.J}", "T_over_Tc"
-                )
-        if self.sites > MOST_SITES:
-            problem = f"{self.sites:,} sites are too many for memory; the limit is {MOST_SITES:,}"
-            raise InputError(problem, "L")
-        return self
+        return IsingSpins(self.symmetric)
 
-    @property
-    def graph(self) -> Lattice:
-        return lattice(self.lattice, self.L, self.boundary == "periodic")
-
-    @property
-    def sites(self) -> int:
-        return self.graph.sites
-
-    @property
-    def _zero_field_tc(self) -> float | None:
-        if self.lattice == "chain" or self.J == 0 or (self.J < 0 and self.graph.cell.colors > 2):
+    def tc_over_coupling(self) -> float | None:
+        if self.couplings != "uniform":
+            return exact.CUBIC_GLASS_TC[self.couplings] if self.lattice == "cubic" else None
+        if self.lattice == "triangular" and np.min(self.J) < 0:
             return None
-        return abs(self.J) * exact.CRITICAL_TEMPERATURES[self.lattice]
+        return exact.CRITICAL_TEMPERATURES.get(self.lattice)
 
     @property
-    def critical_temperature(self) -> float | None:
-        return None if self.h else self._zero_field_tc
+    def default_analyses(self) -> tuple[str, ...]:
+        return ("thermodynamics", "overlap") if self.disorder else self.usual_analyses
 
     @property
-    def temperature(self) -> float | None:
-        if self.T_over_Tc and self._zero_field_tc:
-            return self.T_over_Tc * self._zero_field_tc
-        return self.T
+    def _packed(self) -> bool:
+        numbers = isinstance(self.J, float) and isinstance(self.h, float)
+        return numbers and self.geometry is not None and self.couplings != "gaussian"
 
     @property
-    def symmetric(self) -> bool:
-        return self.h == 0
-
-    @property
-    def frustrated(self) -> bool:
-        """Whether bonds or the field compete, so that clusters say little about the order."""
-        graph = self.graph
-        return self.J < 0 and (self.h != 0 or graph.cell.colors > 2 or not graph.has_sublattices)
-
-    @property
-    def observables(self) -> tuple[variables.Variable, ...]:
-        found = [variables.energy, variables.magnetization]
-        if self.J < 0 and self.graph.has_sublattices:
-            found.append(variables.sublattice_magnetization)
-        # An edge in a field adds a profile to the waves that this would measure.
-        if self.J >= 0 and (self.graph.periodic or self.symmetric):
-            found.append(variables.structure_factor)
-        return tuple(found)
+    def _has_waves(self) -> bool:
+        # An edge or an uneven field would add a profile to the waves.
+        return self.symmetric or (self.boundary == "periodic" and isinstance(self.h, float))
 
     def moves(self, request: Request) -> Moves:
-        method, chains = request.method, request.chains
-        equilibrium = request.protocol == "equilibrium"
+        flat = self.geometry is not None and self.geometry.cell.dimensions == 2
+        if request.method is None and request.protocol == "tempering" and self.disorder and flat:
+            request = replace(request, method="houdayer")
+        if not self._packed:
+            return super().moves(request)
+        chains = request.chains
         few_or_large = (chains or VECTOR_BITS) <= CLUSTER_CHAINS or self.sites >= LARGEST_FLOOD
-        if method is None and equilibrium:
+        if request.method is None and request.equilibrium and not self.disorder:
             method = "swendsen_wang" if few_or_large and not self.frustrated else "hybrid"
-        method = method or "metropolis"
-        # Order melts much faster than it grows.
-        start = request.start or ("ordered" if equilibrium else "random")
-        if method in BIT_PARALLEL:
-            return Moves(method, start, "hybrid", VECTOR_BITS, chains, bit_parallel=True)
-        return Moves(method, start, "swendsen_wang", CLUSTER_CHAINS, chains)
+            request = replace(request, method=method)
+        moves = super().moves(request)
+        if self.disorder and moves.method not in CLUSTER_METHODS:
+            # At least four replicas, so that each has a partner and a stranger to be compared with.
+            replicas = min(VECTOR_BITS, 1 << (max(4, chains or GLASS_CHAINS) - 1).bit_length())
+            return replace(moves, width=replicas, multiple=replicas, group=VECTOR_BITS // replicas)
+        if self.disorder:
+            return moves
+        start = request.start or ("ordered" if request.equilibrium else "random")
+        if moves.method in CLUSTER_METHODS:
+            return Moves(moves.method, start, "swendsen_wang", CLUSTER_CHAINS, chains)
+        return Moves(moves.method, start, "hybrid", VECTOR_BITS, chains, multiple=VECTOR_BITS)
 
     def cost(self, method: str, chains: int) -> Cost:
-        sites, coordination = self.sites, self.graph.cell.coordination
-        temperature, critical = self.temperature or math.inf, self._zero_field_tc
-        if critical:
-            distance = abs(temperature / critical - 1) * (2 if temperature > critical else 5)
-            length = 1 / (1 / self.L + distance + abs(self.h / self.J) ** 0.5)
-        else:
-            length = min(self.L, math.exp(min(20, 2 * abs(self.J) / temperature)) / 2)
-        tables = (60 + 30 * coordination) * sites
+        general = super().cost(method, chains)
+        if not self._packed or (self.disorder and method in CLUSTER_METHODS):
+            return general
+        sites, links, length = self.sites, 2 * self.bond_count, self.correlation_guess()
+        tables = 70 * sites + 50 * links
         if method == "wolff":
-            ordered = critical is not None and temperature < critical
+            ordered = (self.temperature or math.inf) < (self.zero_field_tc or 0)
             cluster = sites if ordered else min(sites, max(1, 3 * length**1.75))
             tau = (2 + math.log1p(length)) * sites / cluster
             return Cost(chains * (5e-9 * cluster + 1e-7), tau, tables + 3 * chains * sites)
         if method == "swendsen_wang":
-            seconds = chains * (0.5e-9 * coordination * sites + 2e-7)
-            return Cost(seconds, 1.5 + math.log1p(length), tables + chains * sites)
-        seconds = 3.5e-9 * coordination * sites * (1.5 if self.h else 1)
-        if method == "hybrid":
-            memory = tables + (512 + 32 * coordination) * sites
+            return Cost(
+                chains * (0.5e-9 * links + 2e-7), 1.5 + math.log1p(length), tables + chains * sites
+            )
+        seconds = 3.5e-9 * links * (1 if self.symmetric else 1.5) * ceil_div(chains, VECTOR_BITS)
+        memory = tables + 512 * sites + links * (32 + 200 * bool(self.disorder))
+        if method == "hybrid" and not self.disorder:
             return Cost(seconds * (1.5 + length / 80) + 3e-6, 1 + 3 * length**0.45, memory)
-        return Cost(seconds, 1 + 0.1 * length**2.17, tables + 448 * sites)
+        return Cost(seconds, general.tau if self.disorder else 1 + 0.1 * length**2.17, memory)
 
     def prepare(self, rng: np.random.Generator) -> Instance:
-        from spinsweep.models.ising.instance import IsingInstance
+        return self._prepare_packed([rng]) if self._packed else super().prepare(rng)
 
-        return IsingInstance(self)
+    def group(self, seed: int, realizations: range) -> Instance:
+        if len(realizations) == 1:
+            return super().group(seed, realizations)
+        return self._prepare_packed([self.disorder_stream(seed, k) for k in realizations])
 
-    def picture(self, state: Array) -> Array:
-        """A plane of the lattice. A chain is wrapped into rows."""
-        if self.lattice == "chain":
-            return super().picture(state)
-        return state.reshape(-1, self.L * self.graph.cell.basis)[: self.L]
+    def _prepare_packed(self, rngs: list[np.random.Generator]) -> Instance:
+        from spinsweep.models.ising.instance import PackedInstance
+
+        return PackedInstance(self, rngs)
 
     def exact(self) -> dict[str, float]:
-        return exact.thermodynamics(
-            self.lattice, self.L, self.graph.periodic, self.J, self.h, self.temperature or math.inf
-        )
+        J, h, T = self.plain_coupling, self.h, self.temperature or math.inf
+        if J is None or not isinstance(h, float) or not self.L:
+            return {}
+        return exact.thermodynamics(self.lattice, self.L, self.boundary == "periodic", J, h, T)

@@ -13,6 +13,7 @@ CRITICAL_TEMPERATURES = {
     "honeycomb": 2 / math.log(2 + math.sqrt(3)),
     "cubic": 1 / 0.221654626,
 }
+CUBIC_GLASS_TC = {"bimodal": 1.102, "gaussian": 0.951}
 
 
 def _log_2cosh(x: Array) -> Array:

@@ -7,16 +7,23 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from spinsweep.base.arrays import VECTOR_BITS, Array, aligned_zeros, pack_words, unpack_words
+from spinsweep.base.arrays import (
+    VECTOR_BITS,
+    Array,
+    aligned_zeros,
+    pack_words,
+    unpack_spins,
+    unpack_words,
+)
 from spinsweep.base.lattices import Lattice
 from spinsweep.base.model import Chains
 from spinsweep.base.vector import LANES
 from spinsweep.kernels import flood, local, packed, random
 from spinsweep.kernels.swendsen_wang import swendsen_wang
 from spinsweep.kernels.wolff import wolff
+from spinsweep.models.spins.chains import SWEEPS_PER_HOUDAYER, Houdayer, Interleaved, WithMove
 
 SWEEPS_PER_FLOOD = 8
-TILE = 4096  # sites whose sublattices are swept in turn while they are in cache
 Acceptance = Callable[[Array], Array]  # of the energy change over T
 
 
@@ -28,10 +35,19 @@ class System:
     h: float
     T: float
     frustrated: bool
+    signs: Array | None  # of a glass: for each bond, a vector with a bit set where J < 0
 
     @property
     def antiferro(self) -> np.uint64:
-        return np.uint64(2**64 - 1 if self.J < 0 else 0)
+        return np.uint64(2**64 - 1 if self.J < 0 and self.signs is None else 0)
+
+    def signs_of(self, bonds: Array) -> Array:
+        """A vector for each of these bonds, none set for -1; or else one vector for all."""
+        if self.signs is None:
+            return np.full((1, LANES), self.antiferro)
+        found = aligned_zeros(bonds.size, LANES)
+        found[bonds.ravel() >= 0] = self.signs[bonds[bonds >= 0]]
+        return found
 
     def freezing(self, strength: float) -> Array:
         """The threshold at which a satisfied bond joins a cluster."""
@@ -55,9 +71,10 @@ def heat_bath(cost: Array) -> Array:
 def _visiting_order(graph: Lattice) -> tuple[Array, Array]:
     """Rows of site, missing bonds and neighbors, and each count of missing bonds that occurs."""
     sites = np.arange(graph.sites, dtype=np.uint32)
-    order = np.argsort(sites // TILE * graph.cell.colors + graph.colors, kind="stable")
     missing = (graph.neighbors == sites[:, None]).sum(axis=1, dtype=np.uint32)
-    return np.column_stack([sites, missing, graph.neighbors])[order], np.unique(missing)
+    return np.column_stack([sites, missing, graph.neighbors])[graph.visiting_order], np.unique(
+        missing
+    )
 
 
 class LocalChains(Chains):
@@ -70,8 +87,8 @@ class LocalChains(Chains):
         self.stride = max(1, 2**24 // graph.sites)
         self._system, self._shape = system, states.shape
         self._generator = random.new_state(rng)
-        self._planes = aligned_zeros(64 * states.shape[1], LANES)
-        packed.words_to_planes(states, self._planes)
+        self.planes = aligned_zeros(64 * states.shape[1], LANES)
+        packed.words_to_planes(states, self.planes)
 
         visits, occurring = _visiting_order(graph)
         coordination = graph.cell.coordination
@@ -81,7 +98,7 @@ class LocalChains(Chains):
             np.arange(coordination + 1),
         )
         # A site is its own missing neighbor, which an antiferromagnet counts as unsatisfied.
-        unsatisfied = counted - missing * (system.J < 0)
+        unsatisfied = counted - missing * bool(system.antiferro)
         change = (
             2 * abs(system.J) * (coordination - missing - 2 * unsatisfied) + 2 * system.h * spin
         )
@@ -90,16 +107,22 @@ class LocalChains(Chains):
         levels = 1 + int(np.flatnonzero((chance[occurring] < 1).any(axis=(0, 1))).max())
         self._table = random.thresholds(chance[:, :, :levels]).ravel()
         self._visits = visits
-        self._sweep = local.sweeper(coordination, levels, bool(system.h))
+        glass = system.signs is not None
+        self._signs = system.signs_of(
+            graph.neighbor_bonds[graph.visiting_order] if glass else visits
+        )
+        self._sweep = local.sweeper(coordination, levels, bool(system.h), glass)
 
     def advance(self, sweeps: int) -> None:
-        antiferro = self._system.antiferro
-        self._sweep(self._planes, self._visits, self._table, antiferro, self._generator, sweeps)
+        self._sweep(self.planes, self._visits, self._table, self._signs, self._generator, sweeps)
 
     def states(self) -> Array:
-        return self._as_states(self._planes)
+        return self.as_states(self.planes)
 
-    def _as_states(self, planes: Array) -> Array:
+    def load(self, states: Array) -> None:
+        packed.words_to_planes(states, self.planes)
+
+    def as_states(self, planes: Array) -> Array:
         states = np.empty(self._shape, np.uint64)
         packed.planes_to_words(planes, states)
         return states
@@ -107,31 +130,26 @@ class LocalChains(Chains):
 
 @lru_cache(maxsize=8)
 def _bonds_by_site(graph: Lattice) -> Array:
-    return graph.bonds[np.argsort(graph.bonds[:, 0], kind="stable")]
+    return np.argsort(graph.bonds[:, 0], kind="stable")
 
 
-class HybridChains(LocalChains):
+class HybridChains(Interleaved):
     """Metropolis sweeps for the short scales, and every few sweeps a cluster flip for the long."""
 
     def __init__(self, system: System, states: Array, rng: np.random.Generator) -> None:
-        super().__init__(system, states, rng, metropolis)
-        self.stride = max(1, min(2**13, 2**22 // system.graph.sites))
-        self._rng, self._elapsed = rng, 0
-        self._bonds = _bonds_by_site(system.graph)
-        self._threshold = system.freezing(system.J)
+        self._sweeps = LocalChains(system, states, rng, metropolis)
+        super().__init__(self._sweeps, SWEEPS_PER_FLOOD)
+        self._system, self._rng, self._planes = system, rng, self._sweeps.planes
+        order = _bonds_by_site(system.graph)
+        self._bonds, self._signs = system.graph.bonds[order], system.signs_of(order)
+        self._threshold, self._generator = system.freezing(system.J), random.new_state(rng)
         self._active = aligned_zeros(len(self._bonds), LANES)
         self._cluster = aligned_zeros(*self._planes.shape)
 
-    def advance(self, sweeps: int) -> None:
-        while sweeps:
-            step = min(sweeps, SWEEPS_PER_FLOOD - self._elapsed % SWEEPS_PER_FLOOD)
-            super().advance(step)
-            self._elapsed += step
-            sweeps -= step
-            if self._elapsed % SWEEPS_PER_FLOOD == 0:
-                self._flip_clusters(self._elapsed // SWEEPS_PER_FLOOD)
-                if self._system.frustrated:
-                    self._turn_lattice()
+    def _between(self) -> None:
+        self._flip_clusters(self._elapsed // SWEEPS_PER_FLOOD)
+        if self._system.frustrated and self._system.signs is None:
+            self._turn_lattice()
 
     def _turn_lattice(self) -> None:
         """Shift and mirror random chains.
@@ -156,13 +174,15 @@ class HybridChains(LocalChains):
         # Few seeds turn the largest clusters against each other, and many the small ones.
         scales = max(1, (sites.bit_length() - 5) // 2)
         seeds = self._rng.integers(sites, size=2 * 4 ** (turn % scales))
-        flood.find_clusters(
-            self._planes, self._bonds, self._threshold, system.antiferro, seeds, self._generator,
-            self._active, self._cluster,
-        )  # fmt: skip
+        flood.freeze_bonds(
+            self._planes, self._bonds, self._threshold, self._signs, self._generator, self._active
+        )
+        flood.fill(
+            self._bonds, self._active, seeds, self._generator, self._cluster, VECTOR_BITS // 8
+        )
         if system.h:
             size, up = (
-                packed.count_masked(self._as_states(planes), system.everywhere)[0]
+                packed.count_masked(self._sweeps.as_states(planes), system.everywhere)[0]
                 for planes in (self._cluster, self._cluster & self._planes)
             )
             accepted = np.zeros(VECTOR_BITS, bool)
@@ -179,7 +199,7 @@ class SwendsenWangChains(Chains):
         self.stride = max(1, 2**27 // (len(states) * (system.graph.sites + 100)))
         self._states = states.copy()
         self._arguments = (
-            system.everywhere[0], *system.graph.shifts,
+            system.everywhere[0], *system.graph.shifts[:2],
             system.freezing(system.J), system.antiferro,
             system.freezing(system.h), int(np.sign(system.h)),
             random.new_state(rng),
@@ -190,6 +210,9 @@ class SwendsenWangChains(Chains):
 
     def states(self) -> Array:
         return self._states.copy()
+
+    def load(self, states: Array) -> None:
+        self._states[:] = states
 
 
 class WolffChains(Chains):
@@ -212,11 +235,40 @@ class WolffChains(Chains):
     def states(self) -> Array:
         return pack_words(self._spins)
 
+    def load(self, states: Array) -> None:
+        self._spins = unpack_words(states, self._graph.sites)
+
+
+class Unpacked(Chains):
+    """Chains that work on rows of ±1, for packed states."""
+
+    def __init__(self, make: Callable[[Array], Chains], states: Array, sites: int) -> None:
+        self._sites = sites
+        self._chains = make(unpack_spins(states, sites))
+        self.stride = self._chains.stride
+
+    def advance(self, sweeps: int) -> None:
+        self._chains.advance(sweeps)
+
+    def states(self) -> Array:
+        return pack_words(self._chains.states() > 0)
+
+    def load(self, states: Array) -> None:
+        self._chains.load(unpack_spins(states, self._sites))
+
+
+def _with_houdayer(system: System, states: Array, rng: np.random.Generator) -> Chains:
+    sweeps = LocalChains(system, states, rng, metropolis)
+    return WithMove(
+        sweeps, SWEEPS_PER_HOUDAYER, Houdayer(system.graph.bonds, system.graph.sites, rng)
+    )
+
 
 BY_METHOD: dict[str, Callable[[System, Array, np.random.Generator], Chains]] = {
     "metropolis": partial(LocalChains, acceptance=metropolis),
     "heat_bath": partial(LocalChains, acceptance=heat_bath),
     "hybrid": HybridChains,
+    "houdayer": _with_houdayer,
     "swendsen_wang": SwendsenWangChains,
     "wolff": WolffChains,
 }

@@ -1,0 +1,215 @@
+"""T_c and the exponent ν, from the crossings of a quantity that does not depend on size at T_c."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import numpy as np
+
+from spinsweep.analysis.overlap import Overlap, binder_q, overlap_shares, overlap_waves
+from spinsweep.analysis.protocol import Analysis, Layout, Measurement, Samples
+from spinsweep.analysis.reweighting import (
+    SHIFTS,
+    Estimate,
+    interpolated,
+    reweighted,
+    weber_minnhagen,
+)
+from spinsweep.analysis.scaling import Scaling, scale, three_sizes
+from spinsweep.analysis.thermodynamics import squared_length, uniform_structure_factor
+from spinsweep.base import status
+from spinsweep.base.errors import InputError
+from spinsweep.base.model import SPINS, Model
+from spinsweep.base.statistics import MIN_BLOCKS, jackknife_blocks, jackknife_error
+from spinsweep.base.validation import Spelled
+from spinsweep.base.variables import Variable, with_error_variables
+from spinsweep.sampling.settings import Recipe
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+FINE_POINTS = 4000
+
+
+class Transition(Analysis):
+    """T_c and ν, from three or more sizes at several temperatures."""
+
+    name = "transition"
+    needs = frozenset({"energy", "magnetization"})
+    has_axes = False
+    derives = (
+        Variable("T_c", "T_c", "the crossing of the largest sizes, corrected for its drift"),
+        Variable("exponent_nu", "ν", "from the growth of the slope at T_c, as size^(1/ν)"),
+        Variable("transition_status", "status", "ok, or why there is no T_c", "word"),
+        Variable("scaling_quantity", "scaling quantity", "what `transition` takes crossings of"),
+    )
+
+    quantity: Annotated[
+        Literal["auto", "binder", "correlation_length", "binder_q", "helicity"], Spelled
+    ] = "auto"
+    """What to cross. `auto` takes what separates the sizes best for the model."""
+
+    def quantity_for(self, model: Model) -> str:
+        if self.quantity != "auto":
+            return self.quantity
+        if model.disorder:
+            return "correlation_length" if model.layers and model.symmetric else "binder_q"
+        return "helicity" if model.order_parameter == "helicity" else "binder"
+
+    def check(self, models: Sequence[Model], recipe: Recipe) -> None:
+        size = models[0].size_parameter
+        if len({getattr(model, size) for model in models}) < 3:
+            raise InputError(
+                f"this needs at least three values of {size}, to see the crossing drift"
+            )
+        if len({model.temperature for model in models}) < 2 or not recipe.equilibrium:
+            raise InputError("this needs equilibrium samples at several temperatures")
+        for model in models:
+            quantity = self.quantity_for(model)
+            if not _applies(quantity, model):
+                raise InputError(
+                    f"{quantity} does not apply to this {model.name} model", "quantity"
+                )
+            if model.disorder and (recipe.realizations < MIN_BLOCKS or not recipe.keep_states):
+                raise InputError(
+                    f"a glass needs its states, and at least {MIN_BLOCKS} realizations"
+                )
+
+    def measure(self, samples: Samples) -> Measurement:
+        model, quantity = samples.model, self.quantity_for(samples.model)
+        if model.disorder:
+            if quantity == "correlation_length":
+                waves = overlap_waves(samples)
+                return {"moments": np.mean(waves[1:], axis=1)} if waves else {}
+            q, shares = overlap_shares(samples)
+            return {"moments": np.array([(shares[0] * q**power).sum() for power in (2, 4)])}
+        energy = model.sites * samples["energy"]
+        spread = energy.std()
+        if spread < 1e-9 * model.field_scale:  # frozen, so it says nothing of other temperatures
+            return {}
+        if quantity == "helicity":
+            series = samples["stiffness"], samples["twist"]
+        elif quantity == "correlation_length":
+            series = uniform_structure_factor(samples), samples["structure_factor"]
+        else:
+            order = samples[model.order_parameter.replace("helicity", "magnetization")]
+            series = order**2, order**4
+        blocks, score, sums = (
+            jackknife_blocks(samples["chain"], MIN_BLOCKS),
+            (energy - energy.mean()) / spread,
+            [],
+        )
+        for shift in SHIFTS:
+            weight = np.exp(-shift * score - np.max(-shift * score))
+            sums.append([np.bincount(blocks, weight * x, MIN_BLOCKS) for x in (1, *series)])
+        return {"sums": np.transpose(sums, (1, 2, 0)), "spread": spread, "count": len(energy)}
+
+    def combine(self, summary: "xr.Dataset", layout: Layout) -> dict[str, "xr.DataArray"]:
+        import xarray as xr
+
+        dims, rank = list(layout.sizes), len(layout.sizes)
+        along = {layout.model.size_parameter, *layout.model.temperature_parameters}
+        others = [place for place, dim in enumerate(dims) if dim not in along]
+        records = defaultdict(list)
+        for index, one in layout.measurements:
+            records[index[:rank]].append(one)
+        families: Any = defaultdict(lambda: defaultdict(list))
+        at_points = [np.full(tuple(layout.sizes.values()), np.nan) for _ in range(2)]
+        for index, found in records.items():
+            model, family = layout.cells[index], families[tuple(index[place] for place in others)]
+            if all(found):
+                point = self._point(model, found)
+                family[getattr(model, model.size_parameter)].append(point)
+                at_points[0][index], at_points[1][index] = (
+                    point.own[0],
+                    jackknife_error(point.own[1:]),
+                )
+
+        shape = tuple(layout.sizes[dims[place]] for place in others)
+        arrays = {
+            v.name: v.filled(shape, status.INVALID) for v in with_error_variables(self.derives[:3])
+        }
+        for index, family in families.items():
+            scaling = asdict(self._scale(family))
+            for name, values in arrays.items():
+                values[index] = scaling[name.removeprefix("transition_")]
+        results = {
+            name: xr.DataArray(v, dims=[dims[place] for place in others])
+            for name, v in arrays.items()
+        }
+        names = "scaling_quantity", "scaling_quantity_err"
+        return results | {
+            name: xr.DataArray(v, dims=dims) for name, v in zip(names, at_points, strict=True)
+        }
+
+    def _point(self, model: Model, found: Sequence[Measurement]) -> Estimate:
+        quantity, T = self.quantity_for(model), model.temperature or math.nan
+        if model.disorder:
+            moments, blocks = (
+                np.array([one["moments"] for one in found]),
+                np.arange(len(found)) % MIN_BLOCKS,
+            )
+            sums = np.array([np.bincount(blocks, x) for x in (np.ones(len(found)), *moments.T)])[
+                ..., None
+            ]
+            betas, count = np.array([1 / T]), len(found)
+        else:
+            sums, betas, count = (
+                found[0]["sums"],
+                1 / T + SHIFTS / found[0]["spread"],
+                found[0]["count"],
+            )
+        total = sums.sum(axis=1, keepdims=True)
+        weight, *weighted = np.concatenate([total, total - sums], axis=1)
+        with np.errstate(all="ignore"):
+            a, b = weighted / weight
+            if quantity == "helicity":
+                values = a - b * betas
+            elif quantity == "correlation_length":
+                values = np.sqrt(np.maximum(0, squared_length(a, b, model.layers))) / model.layers
+            else:
+                values = binder_q(a, b) if model.disorder else 1 - b / (model.binder_factor * a**2)
+        return Estimate(quantity, T, betas, values, count)
+
+    def _scale(self, family: dict[float, list[Estimate]]) -> Scaling:
+        usable = {
+            size: [p for p in points if np.isfinite(p.values).all()]
+            for size, points in family.items()
+        }
+        usable = {
+            size: sorted(points, key=lambda p: p.T) for size, points in usable.items() if points
+        }
+        if len(usable) < 3:
+            return Scaling(status.TOO_FEW_SIZES)
+        sizes, quantity = three_sizes(list(usable)), next(iter(usable.values()))[0].quantity
+        low, high = max(usable[s][0].T for s in sizes), min(usable[s][-1].T for s in sizes)
+        if not low < high:
+            return Scaling(status.NOT_BRACKETED)
+        T = np.linspace(low, high, FINE_POINTS)
+        curves = [
+            (interpolated if len(usable[s][0].betas) == 1 else reweighted)(T, s, usable[s])
+            for s in sizes
+        ]
+        if quantity == "helicity":
+            curves = [weber_minnhagen(T, curve, sizes[-1]) for curve in curves]
+        return scale(T, curves, with_exponent=quantity != "helicity")
+
+    @classmethod
+    def seconds(cls, model: Model, samples: int, variants: Sequence[Analysis]) -> float:
+        return (
+            Overlap.seconds(model, samples, variants) if model.disorder else 2e-3 + 1e-6 * samples
+        )
+
+
+def _applies(quantity: str, model: Model) -> bool:
+    if model.disorder:
+        on_lattice = quantity == "correlation_length" and bool(model.layers) and model.symmetric
+        return SPINS in model.offers and (quantity == "binder_q" or on_lattice)
+    needed = {
+        "binder": "magnetization",
+        "correlation_length": "structure_factor",
+        "helicity": "twist",
+    }
+    return needed.get(quantity) in model.offers

@@ -1,0 +1,1 @@
+"""What the models of spins on a graph share: their parameters, couplings, states and moves."""

@@ -1,0 +1,161 @@
+"""One realization of any spins on any graph, with unpacked states (chain, site)."""
+
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from spinsweep.base import variables
+from spinsweep.base.arrays import Array, pack_words, unpack_spins
+from spinsweep.base.lattices import Lattice
+from spinsweep.base.model import Chains, Instance, Model
+from spinsweep.kernels import sums
+from spinsweep.models.spins import chains as moves
+from spinsweep.models.spins.couplings import Couplings
+from spinsweep.models.spins.kinds import IsingSpins, Kind, PlanarSpins
+
+
+def sublattice_order(totals: Array) -> Array:
+    """|Σ M_c exp(2 pi i c / n)| for n = 2 or 3, from (sublattice, component, chain) sums."""
+    return np.sqrt(((totals - np.roll(totals, 1, axis=0)) ** 2).sum(axis=(0, 1)) / 2)
+
+
+def _by_site(states: Array) -> Array:
+    return np.ascontiguousarray(states.T)
+
+
+class SpinInstance(Instance):
+    def __init__(
+        self, model: Model, kind: Kind, couplings: Couplings, lattice: Lattice | None
+    ) -> None:
+        self._model, self.kind, self.couplings, self._lattice = model, kind, couplings, lattice
+        self._observables, self._sites = model.observables, couplings.sites
+        self._whole = np.zeros(self._sites, np.uint8)
+
+    def start(self, kind: str, chains: Array, rng: np.random.Generator) -> Array:
+        if kind == "random":
+            return self.kind.random(rng, (self._sites, len(chains))).T
+        against = np.full(self._sites, self.couplings.field.sum() < 0)
+        if self._lattice and self.couplings.weights.max() < 0:
+            against ^= self._lattice.colors == 0
+        return np.repeat(self.kind.ordered(against)[:, None], len(chains), axis=1).T
+
+    @cached_property
+    def _order(self) -> Array:
+        return (
+            self._lattice.visiting_order
+            if self._lattice
+            else np.arange(self._sites, dtype=np.uint32)
+        )
+
+    def chains(self, method: str, T: float, states: Array, rng: np.random.Generator) -> Chains:
+        kind, couplings = self.kind, self.couplings
+        if method in ("swendsen_wang", "wolff"):
+            return moves.ClusterChains(kind, couplings, method == "wolff", T, states, rng)
+        rule = kind.update(method, T / self._model.field_scale, couplings)
+        local = moves.LocalChains(kind, couplings, self._order, rule, T, states, rng)
+        if method == "hybrid":
+            cluster = moves.ClusterChains(kind, couplings, False, T, states, rng)
+            return moves.WithMove(
+                local, moves.SWEEPS_PER_CLUSTER_PASS, partial(moves.one_pass, cluster)
+            )
+        if method == "houdayer":
+            trade = moves.Houdayer(couplings.terms, self._sites, rng)
+            return moves.WithMove(
+                local,
+                moves.SWEEPS_PER_HOUDAYER,
+                lambda spins: unpack_spins(trade(pack_words(spins > 0)), self._sites),
+            )
+        return local
+
+    def _measurable(self, states: Array) -> Any:
+        return self.kind.measurable(_by_site(states))
+
+    def energy(self, states: Array) -> Array:
+        return self.kind.energy(self._measurable(states), self.couplings)
+
+    def hamiltonian(self, values: Array) -> Array:
+        return self.energy(values.astype(self.kind.dtype if self._model.alphabet else float))
+
+    def _sublattice_order(self, by_site: Array) -> Array:
+        assert self._lattice
+        totals = self.kind.vectors(by_site, self._lattice.colors, self._lattice.cell.colors)
+        return sublattice_order(totals) / self._sites
+
+    def observe(self, states: Array, chains: Array) -> dict[str, Array]:
+        by_site, kind, sites, wanted = (
+            self._measurable(states),
+            self.kind,
+            self._sites,
+            self._observables,
+        )
+        layers = (
+            self._lattice.length if self._lattice and variables.structure_factor in wanted else 1
+        )
+        totals = kind.vectors(by_site, np.arange(sites) // (sites // layers), layers)
+        mean = totals.sum(axis=0) / sites
+        found = {
+            "energy": kind.energy(by_site, self.couplings) / sites,
+            "magnetization": kind.order(mean),
+        }
+        if variables.aligned_magnetization in wanted:
+            found["aligned_magnetization"] = kind.aligned(mean)
+        if variables.structure_factor in wanted:
+            phases = np.exp(2j * np.pi * np.arange(layers) / layers)
+            # The phases sum to zero, so an offset is free, and gives a uniform state exactly 0.
+            wave = np.einsum("l,lkc->kc", phases, totals - totals[0])
+            found["structure_factor"] = (np.abs(wave) ** 2).sum(axis=0) / sites
+        if variables.uniform_structure_factor in wanted:
+            found["uniform_structure_factor"] = sites * (mean**2).sum(axis=0)
+        if variables.sublattice_magnetization in wanted:
+            found["sublattice_magnetization"] = self._sublattice_order(by_site)
+        if isinstance(kind, PlanarSpins) and self._lattice:
+            found |= self._planar(kind, self._lattice, _by_site(states), *by_site)
+        return found
+
+    def _planar(
+        self, kind: PlanarSpins, lattice: Lattice, angles: Array, cos: Array, sin: Array
+    ) -> dict[str, Array]:
+        found, bonds, weights = {}, self.couplings.terms, self.couplings.weights
+        if variables.vortex_density in self._observables:
+            vortices = sums.count_vortices(angles, float(kind.period), lattice.plaquettes)
+            found["vortex_density"] = vortices / len(lattice.plaquettes)
+        if variables.twist in self._observables:
+            size = lattice.cell.dimensions * lattice.cell.volume * self._sites / lattice.cell.basis
+            currents = [
+                sums.pair_sum(sin, cos, bonds, along) - sums.pair_sum(cos, sin, bonds, along)
+                for along in np.ascontiguousarray(weights * lattice.bond_directions)
+            ]
+            found["stiffness"] = kind.bond_sum(cos, sin, bonds, weights) / size
+            found["twist"] = np.square(currents).sum(axis=0) / size
+        return found
+
+    def watch(self, states: Array) -> Array:
+        by_site, kind = self._measurable(states), self.kind
+        mean = kind.vectors(by_site, self._whole, 1)[0] / self._sites
+        watched = [
+            kind.energy(by_site, self.couplings) / self.couplings.scale / self._sites,
+            np.abs(kind.order(mean)) if self._model.symmetric else kind.aligned(mean),
+        ]
+        if variables.sublattice_magnetization in self._observables:
+            watched.append(self._sublattice_order(by_site))
+        elif not self._model.symmetric and not isinstance(kind, IsingSpins):
+            watched.append(kind.order(mean))
+        return np.stack(watched)
+
+    def similarity(self, left: Array, right: Array) -> Array:
+        return self.kind.similarity(self._measurable(left), self._measurable(right), self.couplings)
+
+    def symmetrize(self, states: Array, rng: np.random.Generator) -> Array:
+        return self.kind.symmetrize(_by_site(states), bool(self.couplings.field.any()), rng).T
+
+    def arrays(self) -> dict[str, tuple[tuple[str, ...], Array]]:
+        terms = self.couplings.terms.astype(np.int64)
+        return {
+            "bonds": (("bond", "end"), np.where(terms < self._sites, terms, -1)),
+            "J": (("bond",), self.couplings.weights.copy()),
+            "h": (("site",), self.couplings.field.copy()),
+        }
+
+    def encode(self, states: Array) -> Array:
+        return self.kind.encode(states)

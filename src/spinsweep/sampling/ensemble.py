@@ -1,0 +1,126 @@
+"""Chains in motion: at one temperature, or at several with parallel tempering."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from spinsweep.base.arrays import Array
+from spinsweep.base.model import Instance, Model
+from spinsweep.base.progress import Tick
+from spinsweep.sampling.settings import Recipe
+
+
+@dataclass(frozen=True)
+class Batch:
+    """What runs together: a point or a ladder, hottest first, in a group of realizations."""
+
+    ladder: tuple[Model, ...]
+    recipe: Recipe
+    seed: int
+    realizations: range  # those that are kept; a group always runs whole, to keep its stream
+
+    def identity(self) -> list[Any]:
+        recipe, moves = self.recipe, self.recipe.moves
+        return [
+            [model.identity() for model in self.ladder],
+            [recipe.protocol, recipe.swap_every, moves.method, moves.start, moves.group],
+            [self.seed, self.realizations.start],
+        ]
+
+    def instance(self) -> Instance:
+        first = self.realizations.start
+        return self.ladder[0].group(self.seed, range(first, first + self.recipe.moves.group))
+
+    def stages(self) -> list[tuple[Model, ...]]:
+        """The rungs that move at the same time."""
+        return [self.ladder] if self.recipe.swap_every else [(model,) for model in self.ladder]
+
+    def start(
+        self, instance: Instance, kind: str, numbers: Array, rng: np.random.Generator
+    ) -> list[Array]:
+        """First states for each rung of the first stage, with these chains in each realization."""
+        numbers = np.tile(numbers, self.recipe.moves.group)
+        return [instance.start(kind, numbers, rng) for _ in self.stages()[0]]
+
+
+class Ensemble:
+    """With several rungs, row k of each belongs to the same ladder of replicas."""
+
+    def __init__(
+        self,
+        batch: Batch,
+        instance: Instance,
+        rungs: Sequence[Model],
+        method: str,
+        states: Sequence[Array],
+        rng: np.random.Generator,
+        tick: Tick,
+    ) -> None:
+        self.instance, self.group = instance, batch.recipe.moves.group
+        self.disordered = batch.recipe.equilibrium and rungs[0].disorder is not None
+        self.elapsed, self._tick, self._rng = 0, tick, rng
+        self._temperatures = [model.temperature or 0.0 for model in rungs]
+        self.chains = [
+            instance.chains(method, T, first, own)
+            for T, first, own in zip(self._temperatures, states, rng.spawn(len(rungs)), strict=True)
+        ]
+        count = len(states[0])
+        self._sweep_seconds = sum(model.cost(method, count).sweep_seconds for model in rungs)
+        self._swap_every = batch.recipe.swap_every if len(rungs) > 1 else None
+        # Where each replica was last seen: nowhere yet, at the top, or at the bottom after that.
+        self._progress = np.zeros((len(rungs), count), np.int8)
+        self._rounds, self._swaps, self._trips = 0, np.zeros((len(rungs), count)), np.zeros(count)
+
+    def states(self) -> list[Array]:
+        return [chains.states() for chains in self.chains]
+
+    def at_rest(self) -> bool:
+        return self.chains[0].at_rest()
+
+    def advance(self, sweeps: int) -> None:
+        while sweeps > 0:
+            resting = self.at_rest()
+            stride = sweeps if resting else min(sweeps, self.chains[0].stride)
+            if self._swap_every:
+                stride = min(stride, self._swap_every - self.elapsed % self._swap_every)
+            for chains in self.chains:
+                chains.advance(stride)
+            self._tick(0 if resting else stride * self._sweep_seconds)
+            self.elapsed += stride
+            sweeps -= stride
+            if self._swap_every and self.elapsed % self._swap_every == 0:
+                self._swap()
+
+    def _swap(self) -> None:
+        """Offer a swap to every other pair of neighboring rungs, and then to the rest."""
+        states = self.states()
+        energy = np.stack([self.instance.energy(one) for one in states])
+        count, beta = energy.shape[1], 1 / np.array(self._temperatures)[:, None]
+        source = np.arange(energy.size).reshape(energy.shape)
+        for parity in 0, 1:
+            hot, cold = slice(parity, -1, 2), slice(parity + 1, None, 2)
+            cost = (beta[cold] - beta[hot]) * (energy[hot] - energy[cold])
+            swapped = cost < self._rng.standard_exponential(cost.shape)
+            self._swaps[cold] += swapped
+            for values in energy, source, self._progress:
+                upper, lower = values[hot], values[cold]
+                upper[:], lower[:] = (
+                    np.where(swapped, lower, upper),
+                    np.where(swapped, upper, lower),
+                )
+        self._rounds += 1
+        self._trips += self._progress[0] == 2
+        self._progress[0] = 1
+        self._progress[-1][self._progress[-1] == 1] = 2
+        pool = np.concatenate(states)
+        for chains, rows in zip(self.chains, source.reshape(-1, count), strict=True):
+            chains.load(pool[rows])
+
+    def swap_statistics(self, rung: int) -> tuple[float, float]:
+        """The rate of swaps with the next hotter rung, and the round trips per replica."""
+        if not self._rounds:
+            return np.nan, np.nan
+        rate = self._swaps[rung].mean() / self._rounds if rung else np.nan
+        return float(rate), float(self._trips.mean() / len(self.chains))
