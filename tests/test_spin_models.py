@@ -277,6 +277,7 @@ def test_a_graph_in_every_form(tmp_path):
     texts = {
         "plain.txt": "0 1 1.5\n0 3 -2\n1 2 0.25\n2 3 1\n",
         "titled.csv": '\ufeffTitle\r\n"i","j"\r\n0,1,1.5\r\n\r\n0, 3, -2\r\n1,2,.25\r\n2,3,1,',
+        "pandas.csv": ",source,target,weight\n0,0,1,1.5\n1,0,3,-2\n2,1,2,0.25\n3,2,3,1\n",
         "german.csv": "i;j;J\n0;1;1,5\n0;3;-2\n;;\n1;2;0,25 # weak\n2;3;1\n",
     }
     for name, text in texts.items():
@@ -286,6 +287,37 @@ def test_a_graph_in_every_form(tmp_path):
     assert ss.Ising(graph=edges, J=2).hamiltonian([1, 1, -1, 1]) == -2 * (1.5 - 2 - 0.25 - 1)
     assert ss.ground_state(ss.Ising(graph=upper)).ground_energy * 4 == -4.25
     assert ss.Ising(graph=[[0, 1, 2], [1, 0, 3], [2, 3, 0]]).bond_count == 3
+    assert ss.Ising(graph=np.triu(np.ones((3, 3)), 1)).bond_count == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("weight,i,j\n1,0,2\n2,1,0\n0,1,2\n3,2,1", "site, site, weight"),
+        ("i,j,J\n0,1,\n1,2,", "site, site, weight"),
+        ("1 2\n2 3\n3 1", "number the sites from 0"),
+        ("5 4\n0 1\n1 2\n2 3\n3 4", "counts"),
+        ("O 1 1\n1 2 1\n0 2 1", "line 1"),
+        ("0 1\n1 2 1", "line 2"),
+        ("nothing here", "has no lines"),
+    ],
+)
+def test_doubtful_edge_lists_are_refused(tmp_path, text, message):
+    (tmp_path / "edges.txt").write_text(text)
+    with pytest.raises(ss.InputError, match=message):
+        ss.Ising(graph=tmp_path / "edges.txt")
+
+
+def test_a_lone_frozen_chain_is_not_equilibrated():
+    model = ss.Ising(L=4, couplings="gaussian", T=0.05)
+    with pytest.warns(UserWarning, match="not equilibrated"):
+        ss.sample(model, method="swendsen_wang", chains=1, burn_in=500, samples=200)
+
+
+def test_annealing_is_not_misled_by_a_pinned_site_or_many_colors():
+    pinned = ss.ground_state(ss.XY(L=6, h=np.eye(36)[0] * 1000))
+    assert 36 * pinned.ground_energy + 1000 == pytest.approx(-72, abs=0.01)
+    assert ss.ground_state(ss.Potts(L=12, q=256)).ground_energy == -2
 
 
 @given(st.sampled_from([ss.Potts, ss.Clock]), st.integers(2, 256), seeds)
@@ -322,6 +354,7 @@ def test_bits_encode_states_up_to_their_majority(kind, q, seed):
         (lambda: ss.Potts(L=4, q=3, lattice="cubic", T_over_Tc=1), "no T_c"),
         (lambda: ss.sample(ss.SK(N=9, T=1), protocol="tempering"), "ladder"),
         (lambda: ss.sample(ss.XY(L=3, T=1), method="heat_bath"), "has no method"),
+        (lambda: ss.sample(ss.XY(L=3, T=1e-6)), "single precision"),
         (lambda: ss.ground_state(np.eye(3)), "Ising(graph=matrix)"),
     ],
 )

@@ -122,6 +122,19 @@ def test_temperatures_too_far_apart_give_no_transition():
     assert np.isnan(summary.T_c)
 
 
+def test_a_size_without_samples_near_the_others_is_too_coarse():
+    config = study({"samples": 512}, ["transition"])
+    points = [{"L": [8, 16], "T": [2.2, 2.27, 2.35]}, {"L": 32, "T": [1.5, 3.0]}]
+    config["studies"]["s"]["points"] = points
+    assert run(config).transition_status == "too_coarse"
+
+
+def test_one_sample_per_realization_has_no_fluctuations():
+    point = run(study({"samples": 1, "realizations": 33}, None, "sk", N=8, T=2))
+    assert point.energy < 0 < point.energy_err
+    assert np.isnan([point.q2, point.specific_heat, point.susceptibility]).all()
+
+
 def test_scaling_removes_a_known_drift():
     T, noise = np.linspace(0.9, 1.1, 4000), np.append(0, 1e-6 * (-1) ** np.arange(32))[:, None]
     curves = [
@@ -141,6 +154,9 @@ def test_scaling_removes_a_known_drift():
         (study(None, ["overlap"], "potts", L=4, q=3, T=1), "±1 spins"),
         (study(None, ["transition"], L=[4, 8], T=[2, 3]), "three values of L"),
         (study(None, {"transition": {"quantity": "helicity"}}, L=[4, 6, 8], T=[2, 3]), "not apply"),
+        (study(None, ["transition"], L=[4, 6, 8], T=[2, 3], h=0.02), "no order parameter"),
+        (study(None, ["transition"], L=[4, 5, 8], T=[2, 3], J=-1), "at L = 5"),
+        (study(None, ["transition"], "xy", L=[4, 6, 8], T=[1, 2], boundary="open"), "periodic"),
         (study({"protocol": "tempering"}, L=4, T=2), "list of temperatures"),
         (study(L=4, T=2, couplings=["uniform", "bimodal"]), "a study each"),
         (study(None, None, "pspin", N=[10, 500], p=5, T=1), "memory"),

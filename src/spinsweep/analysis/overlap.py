@@ -99,6 +99,8 @@ class Overlap(Analysis):
         return {"overlap_bin": ((EDGES[1:] + EDGES[:-1]) / 2).round(12)}
 
     def measure(self, samples: Samples) -> Measurement:
+        if len(samples["chain"]) < 2:
+            return {}
         q, shares = overlap_shares(samples)
         q2, q4 = (np.einsum("bq,q->b", shares, q**power) for power in (2, 4))
         # Each of the N + 1 values is spread over its cell, or some bins would hold more.

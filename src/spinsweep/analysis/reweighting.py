@@ -44,6 +44,8 @@ def reweighted(T: Array, size: float, points: Sequence[Estimate]) -> Curve:
         trusted |= np.abs(shift) < TRUSTED_SHIFT
     # Gaps are bridged only so that a crossing inside one can be found and refused.
     covered = total > 0
+    if not covered.any():
+        return Curve(size, sums[0], sums[1], trusted)
     values, slopes = (
         np.array([np.interp(T, T[covered], row[covered] / total[covered]) for row in rows])
         for rows in sums

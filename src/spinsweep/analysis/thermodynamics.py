@@ -69,7 +69,7 @@ class Thermodynamics(Analysis):
         def response(x: Array) -> tuple[float, float]:
             shifted = x - np.median(x)  # or rounding would swamp a small variance
             # An average over many realizations would show a variance's bias of 1 / n.
-            scale = model.sites / temperature / (1 - bool(model.disorder) / max(2, len(x)))
+            scale = model.sites / temperature / (1 - bool(model.disorder) / len(x) or math.nan)
             return jackknife(lambda x1, x2: scale * (x2 - x1**2), blocks, shifted, shifted**2)
 
         def binder(x: Array) -> tuple[float, float]:

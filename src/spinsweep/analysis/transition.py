@@ -68,6 +68,15 @@ class Transition(Analysis):
             raise InputError("this needs equilibrium samples at several temperatures")
         for model in models:
             quantity = self.quantity_for(model)
+            if not (model.disorder or model.order_parameter):
+                raise InputError(
+                    f"at {size} = {getattr(model, size)} this model has no order parameter: "
+                    "a field removes a ferromagnet's, and an antiferromagnet's sublattices must fit"
+                )
+            if quantity == "helicity" and "twist" not in model.offers:
+                raise InputError(
+                    "helicity does not apply: it needs planar spins and periodic boundaries"
+                )
             if not _applies(quantity, model):
                 raise InputError(
                     f"{quantity} does not apply to this {model.name} model", "quantity"
@@ -79,6 +88,8 @@ class Transition(Analysis):
 
     def measure(self, samples: Samples) -> Measurement:
         model, quantity = samples.model, self.quantity_for(samples.model)
+        if len(samples["chain"]) < 2:
+            return {}
         if model.disorder:
             if quantity == "correlation_length":
                 waves = overlap_waves(samples)
@@ -94,7 +105,8 @@ class Transition(Analysis):
         elif quantity == "correlation_length":
             series = uniform_structure_factor(samples), samples["structure_factor"]
         else:
-            order = samples[model.order_parameter.replace("helicity", "magnetization")]
+            staggered = "sublattice_magnetization" in model.offers
+            order = samples["sublattice_magnetization" if staggered else "magnetization"]
             series = order**2, order**4
         blocks, score, sums = (
             jackknife_blocks(samples["chain"], MIN_BLOCKS),
@@ -112,13 +124,15 @@ class Transition(Analysis):
         dims, rank = list(layout.sizes), len(layout.sizes)
         along = {layout.model.size_parameter, *layout.model.temperature_parameters}
         others = [place for place, dim in enumerate(dims) if dim not in along]
-        records = defaultdict(list)
+        records, without_exponent = defaultdict(list), set()
         for index, one in layout.measurements:
             records[index[:rank]].append(one)
         families: Any = defaultdict(lambda: defaultdict(list))
         at_points = [np.full(tuple(layout.sizes.values()), np.nan) for _ in range(2)]
         for index, found in records.items():
             model, family = layout.cells[index], families[tuple(index[place] for place in others)]
+            if model.order_parameter == "helicity":  # a BKT transition has no ν
+                without_exponent.add(tuple(index[place] for place in others))
             if all(found):
                 point = self._point(model, found)
                 family[getattr(model, model.size_parameter)].append(point)
@@ -132,7 +146,7 @@ class Transition(Analysis):
             v.name: v.filled(shape, status.INVALID) for v in with_error_variables(self.derives[:3])
         }
         for index, family in families.items():
-            scaling = asdict(self._scale(family))
+            scaling = asdict(self._scale(family, with_exponent=index not in without_exponent))
             for name, values in arrays.items():
                 values[index] = scaling[name.removeprefix("transition_")]
         results = {
@@ -173,7 +187,7 @@ class Transition(Analysis):
                 values = binder_q(a, b) if model.disorder else 1 - b / (model.binder_factor * a**2)
         return Estimate(quantity, T, betas, values, count)
 
-    def _scale(self, family: dict[float, list[Estimate]]) -> Scaling:
+    def _scale(self, family: dict[float, list[Estimate]], with_exponent: bool) -> Scaling:
         usable = {
             size: [p for p in points if np.isfinite(p.values).all()]
             for size, points in family.items()
@@ -192,9 +206,11 @@ class Transition(Analysis):
             (interpolated if len(usable[s][0].betas) == 1 else reweighted)(T, s, usable[s])
             for s in sizes
         ]
+        if not all(curve.trusted.any() for curve in curves):
+            return Scaling(status.TOO_COARSE)
         if quantity == "helicity":
             curves = [weber_minnhagen(T, curve, sizes[-1]) for curve in curves]
-        return scale(T, curves, with_exponent=quantity != "helicity")
+        return scale(T, curves, with_exponent and quantity != "helicity")
 
     @classmethod
     def seconds(cls, model: Model, samples: int, variants: Sequence[Analysis]) -> float:

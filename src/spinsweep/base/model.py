@@ -211,7 +211,7 @@ class Model(Validated, ABC):
 
     @property
     def order_parameter(self) -> str:
-        """The observable whose moments show a transition."""
+        """The observable whose moments show a transition, or nothing if none does."""
         return "magnetization"
 
     @property

@@ -74,7 +74,7 @@ class SK(Model):
 
     @property
     def field_scale(self) -> float:
-        return math.sqrt(np.mean(self.orders) / 2 + np.mean(np.square(self.h)))
+        return math.sqrt(np.mean(self.orders) / 2 + np.median(np.square(self.h)))
 
     @property
     def observables(self) -> tuple[variables.Variable, ...]:

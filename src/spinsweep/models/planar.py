@@ -1,12 +1,14 @@
 """Spins in a plane: the clock and XY models."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spinsweep.base import variables
 from spinsweep.base.arrays import Array
-from spinsweep.base.model import BITS
+from spinsweep.base.errors import InputError
+from spinsweep.base.model import BITS, Moves, Request
 from spinsweep.models.ising.exact import CRITICAL_TEMPERATURES
 from spinsweep.models.spins.many_states import DiscreteModel, VectorModel
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from spinsweep.models.spins.kinds import Kind
 
 SQUARE_BKT = 0.893
+COLDEST = 5e-5  # over a site's typical field
 
 
 class Clock(DiscreteModel):
@@ -70,6 +73,14 @@ class XY(VectorModel):
     def tc_over_coupling(self) -> float | None:
         return SQUARE_BKT if self.plain_coupling and self.lattice == "square" else None
 
+    def moves(self, request: Request) -> Moves:
+        if request.equilibrium and (self.temperature or math.inf) < COLDEST * self.field_scale:
+            raise InputError(
+                "angles in single precision cannot follow T below "
+                f"{COLDEST * self.field_scale:.2g}; use ground_state there"
+            )
+        return super().moves(request)
+
     @property
     def alphabet(self) -> tuple[int, ...]:
         return ()
@@ -100,4 +111,4 @@ class XY(VectorModel):
 
 def _has_bkt(model: VectorModel) -> bool:
     flat = model.geometry is not None and model.geometry.cell.dimensions == 2
-    return flat and not model.frustrated and variables.twist in model.observables
+    return flat and not model.frustrated and model.symmetric

@@ -14,6 +14,7 @@ from spinsweep.base.progress import Tick
 from spinsweep.pipeline.cluster import Connect, Job, run_jobs
 from spinsweep.pipeline.manifest import Drawn, drawn_samples
 from spinsweep.pipeline.study import Study
+from spinsweep.sampling.plan import VERSION
 from spinsweep.store.folder import Folder
 
 MEASURED = "measured"
@@ -29,7 +30,8 @@ def _measurement_key(study: Study, name: str, analysis: str, drawn: Drawn) -> st
     if drawn.verdict and study.analyses[name].kind.reads_samples:
         return key_of(analysis, drawn.keys, drawn.rung, astuple(drawn.verdict))
     instance = {**drawn.point.model.identity(), "T": None}
-    return key_of(analysis, instance, study.seed, list(drawn.realizations))
+    versions = drawn.point.model.version, VERSION
+    return key_of(analysis, instance, study.seed, list(drawn.realizations), versions)
 
 
 def measurements(

@@ -63,7 +63,10 @@ class Annealing:
             states = instance.start(
                 "random", np.arange(first, min(first + VECTOR_BITS, self.count)), rng
             )
-            lowest, best = instance.energy(states), states.copy(order="K")
+            best = states.copy(order="K")
+            if not first:  # cooling can miss plain order, as at a strong first-order transition
+                best[0] = instance.start("ordered", np.arange(1), rng)[0]
+            lowest = instance.energy(best)
             for T, sweeps in self._schedule:
                 chains = instance.chains(method, T, states, rng)
                 for done in range(0, sweeps, chains.stride):

@@ -74,7 +74,7 @@ class Ising(LatticeModel):
             return moves
         start = request.start or ("ordered" if request.equilibrium else "random")
         if moves.method in CLUSTER_METHODS:
-            return Moves(moves.method, start, "swendsen_wang", CLUSTER_CHAINS, chains)
+            return replace(moves, start=start, witness="swendsen_wang")
         return Moves(moves.method, start, "hybrid", VECTOR_BITS, chains, multiple=VECTOR_BITS)
 
     def cost(self, method: str, chains: int) -> Cost:

@@ -12,6 +12,8 @@ from spinsweep.base.data import Data, is_path, label_of, read_array
 from spinsweep.base.errors import InputError
 
 MOST_SITES = 2**31
+NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
+WEIGHT_NAMES = "weight", "w", "coupling", "value"
 
 
 def as_graph(source: Any) -> Data | None:
@@ -28,8 +30,11 @@ def as_graph(source: Any) -> Data | None:
     if given.dtype.kind not in "biuf" or given.ndim != 2:
         raise InputError("must be a square matrix, or a list of edges (i, j) or (i, j, weight)")
     is_list = isinstance(given, np.ndarray) and given.shape[1] in (2, 3)
-    if is_list and len(given) == given.shape[1] and (given == given.T).all() and not given.trace():
-        is_list = False  # as edges, its first row would be a loop or repeat another
+    if is_list and len(given) == given.shape[1] and not given.diagonal().any():
+        # As edges, such rows would hold a loop or a repeat.
+        is_list = not (
+            (given == given.T).all() or not np.tril(given).any() or not np.triu(given).any()
+        )
     sites, edges = _from_list(given) if is_list else _from_matrix(given)
     if not len(edges) or not np.all(np.abs(edges) < 1e30):
         raise InputError("must have at least one edge, and no NaN or infinite weight")
@@ -44,6 +49,10 @@ def _from_list(rows: Array) -> tuple[int, Array]:
     ends = rows[:, :2].astype(float)
     if not np.all((ends >= 0) & (ends < 2**53) & (ends == np.floor(ends))):
         raise InputError("sites must be whole numbers from 0 on")
+    if len(ends) and ends.min() > 0:
+        raise InputError(
+            "no edge has site 0; number the sites from 0, or give a matrix if 0 has none"
+        )
     pairs, counts = np.unique(np.sort(ends, axis=1), axis=0, return_counts=True)
     for i, j in pairs[counts > 1][:1]:
         raise InputError(f"the edge between {i:.0f} and {j:.0f} is listed twice; list each once")
@@ -83,19 +92,31 @@ def _read_edges(path: Path) -> Array:
     except (OSError, UnicodeError) as error:
         raise InputError(f"{path} cannot be read as UTF-8 text: {error}") from None
     rows: list[list[float]] = []
+    header: list[str] = []
     for number, line in enumerate(lines, 1):
-        line = line.partition("#")[0].replace('"', "").strip(" \t,;")
+        line = line.partition("#")[0].replace('"', "").strip(" ()[]").rstrip(" \t,;")
         separated = re.search(r"[;\t|]|\d +[-\d]", line)  # then a comma is a decimal mark
         cells = re.split(r" *[;\t|,] *| +", line.replace(",", ".") if separated else line)
-        try:
-            row = [float(cell) for cell in cells] if line else []
-        except ValueError:
-            if rows or re.match(r"\d+\W+\d", line):
-                raise InputError(f"{path}, line {number}: {line[:40]!r} is not an edge") from None
+        numbers = [float(cell) for cell in cells if NUMBER.fullmatch(cell)]
+        if not line or (not rows and len(numbers) < max(1, len(cells) - 1)):
+            header = cells if line else header
             continue
-        if row and (len(row) not in (2, 3) or (rows and len(row) != len(rows[0]))):
+        if len(numbers) < len(cells):
+            raise InputError(f"{path}, line {number}: {line[:40]!r} is not an edge")
+        if len(header) == len(numbers) > 2 and header[0].lower() in ("", "index", "id"):
+            numbers = numbers[1:]
+        if len(numbers) not in (2, 3) or (rows and len(numbers) != len(rows[0])):
             raise InputError(
-                f"{path}, line {number}: every edge needs `i j`, or every edge `i j weight`"
+                f"{path}, line {number}: every line needs `i j`, or every line `i j weight`; "
+                "remove any line of counts"
             )
-        rows += [row] * bool(row)
-    return np.array(rows).reshape(-1, len(rows[0]) if rows else 2)
+        rows.append(numbers)
+    if not rows:
+        raise InputError(f"{path} has no lines of `i j` or `i j weight`")
+    edges = np.array(rows)
+    weight = [name.lower() in WEIGHT_NAMES or (name == "J" and "j" in header) for name in header]
+    if len(header) == 3 and any(weight) and not (weight[2] and edges.shape[1] == 3):
+        raise InputError(f"{path}: give site, site, weight in that order, under {' '.join(header)}")
+    if len(edges) > 3 and edges[0, 1] == len(edges) - 1 and edges[0, 0] > edges[1:, :2].max():
+        raise InputError(f"{path}: the first line looks like counts of sites and edges; remove it")
+    return edges

@@ -145,8 +145,9 @@ class LatticeModel(Model):
 
     @property
     def field_scale(self) -> float:
+        # The median, because a huge field on a few sites only pins them.
         squared = np.mean(self._strengths**2) * 2 * self.bond_count / self.sites
-        return math.sqrt(squared + np.mean(np.square(self.h))) or 1.0
+        return math.sqrt(squared + np.median(np.square(self.h))) or 1.0
 
     @property
     def _two_sublattices(self) -> bool:
@@ -165,8 +166,9 @@ class LatticeModel(Model):
 
     @property
     def order_parameter(self) -> str:
-        staggered = variables.sublattice_magnetization
-        return staggered.name if staggered in self.observables else "magnetization"
+        if variables.sublattice_magnetization in self.observables:
+            return "sublattice_magnetization"
+        return "magnetization" if self.symmetric and self._strengths.min() >= 0 else ""
 
     @property
     def observables(self) -> tuple[variables.Variable, ...]:
@@ -194,7 +196,9 @@ class LatticeModel(Model):
             "ordered" if request.equilibrium and not self.frustrated else "random"
         )
         if method in CLUSTER_METHODS:
-            return Moves(method, start, surest, FLOAT_LANES, request.chains)
+            # Clusters can freeze a frustrated chain, which shows only beside others.
+            company = 8 if self.frustrated and request.equilibrium else 1
+            return Moves(method, start, surest, FLOAT_LANES, request.chains, multiple=company)
         witness = method if self.frustrated else surest
         return Moves(method, start, witness, FLOAT_LANES, request.chains, multiple=FLOAT_LANES)
 
