@@ -11,6 +11,8 @@ from helpers import digest, stored_units, study
 import spinsweep as ss
 from spinsweep.analysis.scaling import Curve, scale, three_sizes
 from spinsweep.pipeline.config import load_config
+from spinsweep.report.bid_figures import hamming_figures
+from spinsweep.report.view import View
 from spinsweep.testing import enumerate_states
 
 pytestmark = pytest.mark.usefixtures("here")
@@ -73,6 +75,10 @@ def test_a_ground_state_study_needs_no_temperature():
 def test_potts_clock_and_xy_go_the_same_road():
     summary = run(study({"samples": 1000}, None, "potts", L=6, q=[2, 4], T=[0.3, 1e4]))
     assert summary.bid_per_bit.sel(T=1e4).values == pytest.approx(1, abs=0.15)
+    potts = load_config(study({"samples": 1000}, None, "potts", L=6, q=[2, 4], T=[0.3, 1e4]))
+    [drawing] = hamming_figures(View(potts.studies["s"], summary))
+    r, share = drawing.figure.axes[1].lines[1].get_data()  # q = 4, hot: two fair bits per site
+    assert r[np.nanargmax(share)] == pytest.approx(0.5, abs=0.03)
     assert "majority" in summary.attrs["encoding"]
     stored = ss.open_samples("results/s", q=4, T=1e4)
     assert ss.bid(ss.Potts(L=6, q=4).bits(stored.state)).bid == summary.bid.sel(q=4, T=1e4)

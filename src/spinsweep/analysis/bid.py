@@ -32,7 +32,7 @@ class Bid(Analysis):
     after = ("hamming",)
     provides = (
         Variable("bid", "BID", "the binary intrinsic dimension d0"),
-        Variable("bid_per_bit", "BID / N", "d0 / N"),
+        Variable("bid_per_bit", "BID per bit", "d0 over the number of bits"),
         Variable("bid_slope", "slope d1", "d1, the growth of the dimension with distance"),
         Variable("bid_log_kl", "ln KL", "ln of the fit's Kullback-Leibler divergence"),
         Variable("bid_r_max", "r_max", "the last distance of the window", "number"),

@@ -20,11 +20,11 @@ def hamming_figures(view: View) -> Iterator[Drawing]:
         for x, color in zip(along, shades(len(along)), strict=True):
             model = view.model(series | x)
             assert model
-            counts = view.at(details.histogram, series | x).values[: model.sites + 1]
+            counts = view.at(details.histogram, series | x).values[: model.bit_count + 1]
             starts = np.arange(0, len(counts), -(-len(counts) // (2 * MOST_MARKS)))
             widths = np.diff(starts, append=len(counts))
             share = np.add.reduceat(counts, starts) / widths / max(1, counts.sum())
-            r = (starts + (widths - 1) / 2) / model.sites
+            r = (starts + (widths - 1) / 2) / model.bit_count
             plot.plot(
                 r,
                 np.where(share > 0, share, np.nan),
@@ -34,7 +34,9 @@ def hamming_figures(view: View) -> Iterator[Drawing]:
                 markersize=1.5,
                 label=text_of(x) or None,
             )
-        plot.set(xlabel="r / N", ylabel="share of pairs, P(r)", yscale="log", title=text_of(series))
+        plot.set(
+            xlabel="r / bits", ylabel="share of pairs, P(r)", yscale="log", title=text_of(series)
+        )
     legend(figure, plots)
     yield Drawing(
         "histograms",
