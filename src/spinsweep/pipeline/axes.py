@@ -165,6 +165,17 @@ class Grid(Generic[Cell]):
             for key, named in self.files.items()
         }
 
+    def some(self, count: int) -> "Grid[Cell]":
+        """A fixed random choice of the combinations."""
+        picks = np.random.default_rng(0).choice(self.count, count, replace=False)
+        listed = sorted(self.chosen or ())
+        places = (
+            [listed[k] for k in picks]
+            if listed
+            else np.transpose(np.unravel_index(picks, self.shape)).tolist()
+        )
+        return replace(self, chosen=frozenset(map(tuple, places)))
+
     def build(self, labels: Mapping[str, Any]) -> Cell:
         """The cell with these values of the axes, which need not lie on the grid."""
         values = {**self.fixed, **labels}

@@ -2,10 +2,13 @@
 
 import os
 import shutil
-from dataclasses import dataclass
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from spinsweep.base.arrays import ceil_div
-from spinsweep.base.errors import InputError, at
+from spinsweep.base.errors import Impossible, InputError, at
 from spinsweep.base.machine import require_memory, size_text
 from spinsweep.pipeline.config import Config
 from spinsweep.pipeline.study import Point, Study
@@ -14,6 +17,7 @@ from spinsweep.sampling.plan import pilot_seconds
 from spinsweep.sampling.units import Unit
 
 FILE_BYTES = 4096  # the least that a file takes on disk
+PREVIEW = 300  # points
 UNIT_BYTES = 4096  # of bookkeeping in memory
 
 
@@ -35,29 +39,38 @@ def check_needs(config: Config) -> dict[str, Needs]:
         found: dict[str, Needs] = {}
         for name, study in config.studies.items():
             study.folder.check_format()
-            needs, reused = found.setdefault(name, Needs()), False
             with at("studies", name):
-                models, axes = [], study.grid.axes
-                hot = [
-                    len(axes[key]) for key in study.grid.kind.temperature_parameters if key in axes
-                ]
-                for point in study.each_point():
-                    models.append(point.model)
-                    _add(needs, study, point, hot[0] if point.recipe.swap_every else 1)
-                    if needs.disk > room and not reused:  # stored work may be most of it
-                        room, reused = room + _space_used(study), True
-                    if needs.disk > room:
-                        raise InputError(
-                            f"this needs at least {size_text(needs.disk)} of disk, "
-                            f"and {size_text(room)} is free"
-                        )
-                for key, options in study.analyses.items():
-                    with at("analyses", key):
-                        next(iter(options.cells.values())).check(models, point.recipe)
-            room -= needs.disk
+                found[name] = _study_needs(study, room)
+            room -= found[name].disk
     except InputError as error:
         raise InputError(f"{config.source}: {error}") from None
     return found
+
+
+def _study_needs(study: Study, free: float) -> Needs:
+    grid, space_used = study.grid, cache(partial(_space_used, study))
+    rungs = max(len(grid.axes.get(key, [0])) for key in grid.kind.temperature_parameters)
+
+    def total(points: Iterable[Point], weight: float = 1) -> tuple[Needs, list[Point]]:
+        needs, seen = Needs(), []
+        for point in points:
+            seen.append(point)
+            _add(needs, study, point, rungs if point.recipe.swap_every else 1)
+            disk = weight * needs.disk
+            if disk > free and disk > free + space_used():  # stored work may be most of it
+                raise InputError(
+                    f"this needs at least {size_text(disk)} of disk, and {size_text(free)} is free"
+                )
+        return needs, seen
+
+    if grid.count > 10 * PREVIEW:  # a few points show at once whether a huge grid is hopeless
+        with suppress(Impossible):
+            total(replace(study, grid=grid.some(PREVIEW)).each_point(), grid.count / PREVIEW / 1.5)
+    needs, points = total(study.each_point())
+    for key, options in study.analyses.items():
+        with at("analyses", key):
+            next(iter(options.cells.values())).check([p.model for p in points], points[0].recipe)
+    return needs
 
 
 def _add(needs: Needs, study: Study, point: Point, rungs: int) -> None:
