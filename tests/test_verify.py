@@ -53,7 +53,7 @@ def test_kaufman_energies(method):
 )
 def test_errors_match_the_scatter_over_seeds(L, T, settings):
     model, energies, bids = ss.Ising(L=L, T=T), [], []
-    for seed in range(200):
+    for seed in range(600):
         drawn = ss.sample(model, samples=2000, seed=seed, **settings)
         assert drawn.status == "ok"
         fit = ss.bid(drawn.state)
