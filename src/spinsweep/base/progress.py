@@ -17,10 +17,6 @@ QUIET_SECONDS = 1.5  # shorter work shows nothing
 LINE_SECONDS = 5.0
 
 
-def no_tick(work: float) -> None:
-    pass
-
-
 class Progress:
     """Counts work toward an estimated total. Any thread may advance it."""
 
