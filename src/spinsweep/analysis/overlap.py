@@ -9,6 +9,7 @@ from spinsweep.analysis.hamming import Hamming, count_pairs
 from spinsweep.analysis.protocol import Analysis, Measurement, Ratio, Samples, with_errors
 from spinsweep.analysis.thermodynamics import correlation_length
 from spinsweep.base.arrays import Array, bytes_as_words
+from spinsweep.base.lattices import layer_phases
 from spinsweep.base.model import SPINS, Model
 from spinsweep.base.statistics import MIN_BLOCKS, jackknife, jackknife_blocks, jackknife_error
 from spinsweep.base.variables import Variable
@@ -55,11 +56,8 @@ def overlap_waves(samples: Samples) -> tuple[Array, Array, Array] | None:
     if not len(first):
         return None
     words = packed.mirror(bytes_as_words(samples["state"]))
-    differing, angles = (
-        words[first] ^ words[second],
-        2 * np.pi * np.arange(model.layers) / model.layers,
-    )
-    wave = packed.layer_wave(differing, model.sites // model.layers, np.cos(angles), np.sin(angles))
+    differing = words[first] ^ words[second]
+    wave = packed.layer_wave(differing, model.sites // model.layers, *layer_phases(model.layers))
     uniform = (model.sites - 2.0 * np.bitwise_count(differing).sum(axis=1)) ** 2
     blocks = np.unique(jackknife_blocks(chain, MIN_BLOCKS)[first], return_inverse=True)[1]
     return blocks, uniform / model.sites, wave / model.sites

@@ -195,3 +195,10 @@ class Lattice:
 def lattice(name: str, length: int, periodic: bool) -> Lattice:
     """A shared lattice, so that the points of a sweep build its tables once."""
     return Lattice(CELLS[name], length, periodic)
+
+
+@lru_cache(maxsize=8)
+def layer_phases(length: int) -> tuple[Array, Array]:
+    """The cosine and the sine of the longest wave, at each layer along an axis."""
+    angles = 2 * np.pi * np.arange(length) / length
+    return np.cos(angles), np.sin(angles)

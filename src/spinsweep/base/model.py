@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from spinsweep.base.arrays import Array
+from spinsweep.base.arrays import Array, ceil_div
 from spinsweep.base.errors import InputError
 from spinsweep.base.keys import stream
 from spinsweep.base.validation import Positive, Validated
@@ -253,7 +253,7 @@ class Model(Validated, ABC):
 
     @property
     def state_bytes(self) -> int:
-        return -(-self.sites // 8)
+        return ceil_div(self.sites, 8)
 
     @property
     def bit_count(self) -> int:
@@ -291,6 +291,9 @@ class Model(Validated, ABC):
         exclude = set(self.temperature_parameters)
         values = self.model_dump(mode="json", exclude=exclude, exclude_none=True)
         return {"model": self.name, **values, "T": self.temperature}
+
+    def identity_at_any_temperature(self) -> dict[str, Any]:
+        return {**self.identity(), "T": None}
 
     def at_temperature(self, temperature: float) -> "Model":
         return self.replace(**{**dict.fromkeys(self.temperature_parameters), "T": temperature})

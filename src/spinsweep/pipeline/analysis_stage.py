@@ -29,7 +29,7 @@ def analysis_key(study: Study, name: str) -> str:
 def _measurement_key(study: Study, name: str, analysis: str, drawn: Drawn) -> str:
     if drawn.verdict and study.analyses[name].kind.reads_samples:
         return key_of(analysis, drawn.keys, drawn.rung, astuple(drawn.verdict))
-    instance = {**drawn.point.model.identity(), "T": None}
+    instance = drawn.point.model.identity_at_any_temperature()
     versions = drawn.point.model.version, VERSION
     return key_of(analysis, instance, study.seed, list(drawn.realizations), versions)
 

@@ -198,6 +198,11 @@ class Grid(Generic[Cell]):
             raise refusal
 
     @cached_property
+    def first(self) -> Cell:
+        """The first combination that can exist. If none can, the reason is an error."""
+        return next(iter(self))[1]
+
+    @cached_property
     def cells(self) -> dict[tuple[int, ...], Cell]:
         return dict(iter(self))
 

@@ -205,7 +205,7 @@ def _resolve_study(name: str, entry: StudyEntry, seed: int, folder: Folder) -> S
     asked = entry.analyses
     if asked is None:
         with at("params"):
-            usual = [ANALYSES[name] for name in next(iter(grid))[1].default_analyses]
+            usual = [ANALYSES[name] for name in grid.first.default_analyses]
         keeps = entry.sampling.keep_states
         asked = {kind.name: {} for kind in usual if keeps or not kind.reads_states()}
     options = {as_word(key): value for key, value in asked.items()}
@@ -224,7 +224,7 @@ def _resolve_study(name: str, entry: StudyEntry, seed: int, folder: Folder) -> S
             analyses[key] = Grid.parse(kind, options.get(key, {}))
             if analyses[key].axes and not kind.has_axes:
                 raise InputError("takes one value, not a list", next(iter(analyses[key].axes)))
-            next(iter(analyses[key]))  # raises if no combination of options can exist
+            _ = analyses[key].first  # raises if no combination of options can exist
 
     for key in options:
         add(key)

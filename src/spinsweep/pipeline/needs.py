@@ -69,7 +69,7 @@ def _study_needs(study: Study, free: float) -> Needs:
     needs, points = total(study.each_point())
     for key, options in study.analyses.items():
         with at("analyses", key):
-            next(iter(options.cells.values())).check([p.model for p in points], points[0].recipe)
+            options.first.check([p.model for p in points], points[0].recipe)
     return needs
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import xarray as xr
 
 from spinsweep.base import variables
-from spinsweep.base.arrays import Array
+from spinsweep.base.arrays import Array, ceil_div
 from spinsweep.base.data import Data
 from spinsweep.base.errors import InputError, at
 from spinsweep.base.model import Model
@@ -54,7 +54,7 @@ def open_samples(
         rows = []
         for part in range(wanted.start // chunk[0], wanted[-1] // chunk[0] + 1):
             place, row = [*index, part] if model.disorder else index, []
-            for block in range(-(-total // chunk[1])):
+            for block in range(ceil_div(total, chunk[1])):
                 file = datasets.chunk_file(
                     path / str(node.name) / name, [*place, block], group[name].ndim
                 )

@@ -43,7 +43,7 @@ class Study:
                     return
                 if model.temperature is None and self.draws_samples:
                     raise InputError("this must be given", "T")
-                if (model.disorder is None) != (self._first.disorder is None):
+                if (model.disorder is None) != (self.grid.first.disorder is None):
                     raise InputError("points with and without disorder need a study each")
             with at("sampling"):
                 recipe = make_recipe(model, self.sampling)
@@ -55,19 +55,15 @@ class Study:
                     raise InputError(problem, "analyses", name)
             yield Point(index, model, recipe)
 
-    @cached_property
-    def _first(self) -> Model:
-        return next(iter(self.grid))[1]
-
     @property
     def draws_samples(self) -> bool:
         """Without a temperature, a study can still measure its instances."""
         reads = [grid.kind.reads_samples for grid in self.analyses.values()]
-        return self._first.temperature is not None or any(reads) or not reads
+        return self.grid.first.temperature is not None or any(reads) or not reads
 
     @cached_property
     def realizations(self) -> int:
-        return make_recipe(self._first, self.sampling).realizations
+        return make_recipe(self.grid.first, self.sampling).realizations
 
     @cached_property
     def points(self) -> list[Point]:
@@ -87,7 +83,7 @@ class Study:
     def sizes(self) -> dict[str, int]:
         """The dimensions along which samples are drawn."""
         sizes = dict(zip(self.grid.axes, self.grid.shape, strict=True))
-        if self._first.disorder:
+        if self.grid.first.disorder:
             sizes["realization"] = self.realizations
         return sizes
 

@@ -31,7 +31,7 @@ def summarize_study(study: Study) -> dict[str, Counter[str]]:
         summary["status"] = summary["status"].where(listed, status.ABSENT)
     for name, grid in study.analyses.items():
         layout = replace(study.layout(), measurements=measurements(study, name, drawn))
-        derived = next(iter(grid.cells.values())).combine(summary, layout)
+        derived = grid.first.combine(summary, layout)
         for variable in with_error_variables(grid.kind.derives):
             if variable.name in derived:
                 ordered = derived[variable.name].transpose(

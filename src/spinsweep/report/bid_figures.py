@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from spinsweep.base.arrays import ceil_div
 from spinsweep.report.curves import draw_variables
 from spinsweep.report.view import Drawing, View, legend, panels, shades, spread, text_of
 from spinsweep.store.datasets import open_dataset
@@ -21,7 +22,7 @@ def hamming_figures(view: View) -> Iterator[Drawing]:
             model = view.model(series | x)
             assert model
             counts = view.at(details.histogram, series | x).values[: model.bit_count + 1]
-            starts = np.arange(0, len(counts), -(-len(counts) // (2 * MOST_MARKS)))
+            starts = np.arange(0, len(counts), ceil_div(len(counts), 2 * MOST_MARKS))
             widths = np.diff(starts, append=len(counts))
             share = np.add.reduceat(counts, starts) / widths / max(1, counts.sum())
             r = (starts + (widths - 1) / 2) / model.bit_count

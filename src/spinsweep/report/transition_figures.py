@@ -76,7 +76,7 @@ def transition_figures(view: View) -> Iterator[Drawing]:
     summary, kind = view.summary, view.study.grid.kind
     size = kind.size_parameter
     families = spread(view.combinations([size, *kind.temperature_parameters]), MOST_ROWS)
-    analysis = next(iter(view.study.analyses["transition"].cells.values()))
+    analysis = view.study.analyses["transition"].first
     assert isinstance(analysis, Transition)
     quantity = analysis.quantity_for(view.study.points[0].model)
     temperatures = summary["T"].broadcast_like(summary.scaling_quantity)

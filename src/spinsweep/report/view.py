@@ -11,6 +11,7 @@ import xarray as xr
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
+from spinsweep.base.arrays import ceil_div
 from spinsweep.base.model import Model
 from spinsweep.pipeline.study import Study
 
@@ -49,7 +50,7 @@ def shades(count: int) -> list[Any]:
 
 def panels(count: int, columns: int, width: float, height: float) -> tuple[Figure, list[Any]]:
     columns = min(columns, count)
-    rows = -(-count // columns)
+    rows = ceil_div(count, columns)
     figure = Figure(figsize=(width * columns + 0.6, height * rows + 0.3), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 

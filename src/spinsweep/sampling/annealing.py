@@ -57,7 +57,9 @@ class Annealing:
         """Each chain's lowest total energy at the end of any step, and that state, as stored."""
         model, method = self.model, self._moves.method
         instance = model.instance(seed, realization)
-        rng = stream("annealing", {**model.identity(), "T": None}, self.sweeps, seed, realization)
+        rng = stream(
+            "annealing", model.identity_at_any_temperature(), self.sweeps, seed, realization
+        )
         sweep_seconds, found = model.cost(method, self.count).sweep_seconds / self.count, []
         for first in range(0, self.count, VECTOR_BITS):
             states = instance.start(

@@ -8,7 +8,7 @@ import numpy as np
 
 from spinsweep.base import variables
 from spinsweep.base.arrays import Array, aligned_zeros, pack_words, unpack_words
-from spinsweep.base.lattices import Lattice
+from spinsweep.base.lattices import Lattice, layer_phases
 from spinsweep.base.model import Chains, Instance
 from spinsweep.base.vector import LANES
 from spinsweep.kernels import packed
@@ -108,7 +108,7 @@ class PackedInstance(Instance):
         if variables.sublattice_magnetization in self._observables:
             found["sublattice_magnetization"] = self._sublattice_order(states)
         if variables.structure_factor in self._observables:
-            wave = packed.layer_wave(states, sites // length, *_phases(length))
+            wave = packed.layer_wave(states, sites // length, *layer_phases(length))
             found["structure_factor"] = wave / sites
         return found
 
@@ -150,9 +150,3 @@ class PackedInstance(Instance):
 
     def encode(self, states: Array) -> Array:
         return packed.mirror(states).view(np.uint8)[:, : self._model.state_bytes]
-
-
-@lru_cache(maxsize=8)
-def _phases(length: int) -> tuple[Array, Array]:
-    angles = 2 * np.pi * np.arange(length) / length
-    return np.cos(angles), np.sin(angles)

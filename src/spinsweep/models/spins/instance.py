@@ -13,6 +13,7 @@ from spinsweep.kernels import sums
 from spinsweep.models.spins import chains as moves
 from spinsweep.models.spins.couplings import Couplings
 from spinsweep.models.spins.kinds import IsingSpins, Kind, PlanarSpins
+from spinsweep.models.spins.lattice_model import CLUSTER_METHODS
 
 
 def sublattice_order(totals: Array) -> Array:
@@ -50,7 +51,7 @@ class SpinInstance(Instance):
 
     def chains(self, method: str, T: float, states: Array, rng: np.random.Generator) -> Chains:
         kind, couplings = self.kind, self.couplings
-        if method in ("swendsen_wang", "wolff"):
+        if method in CLUSTER_METHODS:
             return moves.ClusterChains(kind, couplings, method == "wolff", T, states, rng)
         rule = kind.update(method, T / self._model.field_scale, couplings)
         local = moves.LocalChains(kind, couplings, self._order, rule, T, states, rng)
@@ -83,12 +84,9 @@ class SpinInstance(Instance):
         return sublattice_order(totals) / self._sites
 
     def observe(self, states: Array, chains: Array) -> dict[str, Array]:
-        by_site, kind, sites, wanted = (
-            self._measurable(states),
-            self.kind,
-            self._sites,
-            self._observables,
-        )
+        kind, sites, wanted = self.kind, self._sites, self._observables
+        values = _by_site(states)
+        by_site = kind.measurable(values)
         layers = (
             self._lattice.length if self._lattice and variables.structure_factor in wanted else 1
         )
@@ -110,7 +108,7 @@ class SpinInstance(Instance):
         if variables.sublattice_magnetization in wanted:
             found["sublattice_magnetization"] = self._sublattice_order(by_site)
         if isinstance(kind, PlanarSpins) and self._lattice:
-            found |= self._planar(kind, self._lattice, _by_site(states), *by_site)
+            found |= self._planar(kind, self._lattice, values, *by_site)
         return found
 
     def _planar(
