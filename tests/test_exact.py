@@ -52,6 +52,29 @@ def test_hard_corners_match_enumeration(params):
     check_model(model, methods, samples=50_000)
 
 
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"L": 4, "T": 2.5},
+        {"L": 4, "T": 3, "lattice": "triangular", "J": -1, "h": 0.4},
+        {"L": 11, "T": 1.5, "lattice": "chain", "h": 0.2},
+        {"L": 9, "T": 1.2, "lattice": "chain", "boundary": "open", "J": -1},
+    ],
+    ids=str,
+)
+def test_strips_match_enumeration(params):
+    check_model(ss.Ising(**params), ["metropolis", "heat_bath"], samples=50_000, chains=100)
+
+
+@pytest.mark.parametrize(("L", "chains"), [(257, 1), (331, 3)])
+def test_few_chains_on_a_large_lattice(L, chains):
+    model = ss.Ising(L=L, T=3)
+    drawn = ss.sample(model, method="metropolis", chains=chains, samples=200, keep_states=False)
+    assert drawn.status == "ok"
+    error = 3 / L * np.sqrt(model.exact()["specific_heat"] / 200)
+    assert abs(drawn.energy.mean() - model.exact()["energy"]) < 4 * error
+
+
 @pytest.mark.parametrize("method", ss.Ising.methods)
 def test_the_check_notices_two_percent_in_temperature(method):
     class TooWarm(ss.Ising):

@@ -4,15 +4,16 @@ import pytest
 from helpers import reference_bonds, reference_energy
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import special
+from scipy import sparse, special
 
 import spinsweep as ss
-from spinsweep.base.arrays import aligned_zeros, pack_words
+from spinsweep.base.arrays import aligned_zeros, pack_words, unpack_words
 from spinsweep.base.lattices import CELLS
 from spinsweep.base.vector import registers, splat, store
-from spinsweep.kernels import packed, random
+from spinsweep.kernels import flood, packed, random
 from spinsweep.kernels.bid import _log_gamma
-from spinsweep.models.ising.moves import heat_bath, metropolis
+from spinsweep.models.ising.layout import layout
+from spinsweep.models.ising.moves import cautious_metropolis, heat_bath, metropolis
 
 seeds = st.integers(0, 2**32)
 models = st.builds(
@@ -52,7 +53,7 @@ def test_biased_bits_have_their_probability(p):
     assert abs(int(np.bitwise_count(out).sum()) - p * trials) <= 4 * np.sqrt(trials * p * (1 - p))
 
 
-@pytest.mark.parametrize("acceptance", [metropolis, heat_bath])
+@pytest.mark.parametrize("acceptance", [metropolis, cautious_metropolis, heat_bath])
 @given(cost=st.floats(0, 30))
 def test_acceptance_has_detailed_balance(acceptance, cost):
     up, down = acceptance(np.array([cost, -cost]))
@@ -68,6 +69,46 @@ def test_planes_and_words_are_inverses(chains, sites, seed):
     packed.planes_to_words(planes, back)
     assert np.array_equal(back, words)
     assert np.bitwise_count(planes[0]).sum() == (words[:, 0] & 1).sum()
+
+
+@given(models, st.integers(1, 300), seeds)
+def test_states_come_back_from_their_layout(model, chains, seed):
+    states = model.instance().start("random", np.arange(chains), np.random.default_rng(seed))
+    laid = layout(model.geometry, chains)
+    laid.load(states, planes := laid.new_planes())
+    assert np.array_equal(laid.states(planes, chains), states)
+
+
+@given(models.filter(lambda model: model.J), st.integers(1, 200), seeds)
+def test_a_cold_sweep_of_strips_only_lowers_the_energy_and_ends_in_a_minimum(model, chains, seed):
+    """A stale or misplaced copy of a neighbor would make a move uphill."""
+    model, rng = model.replace(h=0.3), np.random.default_rng(seed)
+    instance = model.instance()
+    states = instance.start("random", np.arange(chains), rng)
+    running = instance.chains("metropolis", 1e-6, states, rng)
+    while True:
+        running.advance(1)
+        before, states = states, running.states()
+        moved = (before != states).any(axis=1)
+        assert (instance.energy(states) < instance.energy(before))[moved].all()
+        if not moved.any():
+            break
+    spins = model.decode(instance.encode(states[-1:]))
+    neighbors = spins * (1 - 2 * np.eye(model.sites, dtype=np.int8))
+    assert (model.hamiltonian(neighbors) > model.hamiltonian(spins)).all()
+
+
+@given(models, st.booleans(), seeds)
+def test_a_flood_marks_whole_clusters(model, ordered, seed):
+    rng, bonds, sites = np.random.default_rng(seed), model.bonds, model.sites
+    bonds = bonds[flood.quickest_order(bonds, sites) if ordered else rng.permutation(len(bonds))]
+    active, marked = rng.bit_generator.random_raw((len(bonds), 8)), aligned_zeros(sites, 8)
+    flood.fill(bonds, active, np.array([0]), random.new_state(rng), marked, 0)
+    for joined, found in zip(unpack_words(active, 8).T, unpack_words(marked, 8).T, strict=True):
+        links = sparse.coo_array((np.ones(joined.sum()), bonds[joined > 0].T), (sites, sites))
+        cluster = sparse.csgraph.connected_components(links, directed=False)[1]
+        assert np.array_equal(found, (cluster == cluster[0]) * found[0])
+    assert marked[0].all()
 
 
 @given(models)

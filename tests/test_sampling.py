@@ -149,7 +149,9 @@ def test_relax_keeps_its_start_and_notes_a_drift():
 
 
 def test_relax_notes_stripes_and_dependent_samples():
-    assert ss.sample(ss.Ising(L=30, T=1.5), protocol="relax", samples=512).status == "drifting"
+    quenched = ss.sample(ss.Ising(L=40, T=1.2), protocol="relax", samples=512)
+    assert (abs(quenched.magnetization) < 0.8).sum() > 10
+    assert quenched.status == "drifting"
     settings = {"protocol": "relax", "samples": 1000}
     assert ss.sample(ss.Ising(L=24, T=2.6), thin=1, **settings).status == "dependent"
     assert ss.sample(ss.Ising(L=24, T=2.6), **settings).status == "ok"

@@ -39,6 +39,12 @@ def pack_words(bits: Array) -> Array:
     return bytes_as_words(np.packbits(bits, axis=-1, bitorder="little"))
 
 
+def pack_vectors(bits: Array) -> Array:
+    """Words that fill whole vectors."""
+    words = pack_words(bits)
+    return np.pad(words, [(0, 0)] * (words.ndim - 1) + [(0, -words.shape[-1] % 8)])
+
+
 def unpack_words(words: Array, count: int) -> Array:
     return np.unpackbits(words.view(np.uint8), axis=-1, count=count, bitorder="little")
 

@@ -1,13 +1,14 @@
 """Lattices as data: a unit cell, the bonds that leave it, and its plaquettes."""
 
+import itertools
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from spinsweep.base.arrays import Array, pack_words
+from spinsweep.base.arrays import Array, pack_vectors
 
 LatticeName = Literal["chain", "square", "triangular", "honeycomb", "cubic"]
 Place = tuple[int, ...]  # a site of the basis, then the offset of its cell
@@ -73,7 +74,9 @@ class Shifts(NamedTuple):
 
     distances: Array  # ascending, from 1
     masks: Array
-    of_bond: Array  # which of these holds each bond
+    boxes: list[
+        tuple[int, int, tuple[slice, ...]]
+    ]  # a direction, its mask, the cells that start it
 
 
 @dataclass(frozen=True)
@@ -83,15 +86,25 @@ class Lattice:
     cell: Cell
     length: int
     periodic: bool
+    layers: int | None = None  # cells along the first axis, where that is not `length`
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.layers or self.length, *[self.length] * (self.cell.dimensions - 1)
 
     @cached_property
     def sites(self) -> int:
-        return self.cell.basis * self.length**self.cell.dimensions
+        return self.cell.basis * math.prod(self.shape)
+
+    @property
+    def most_strips(self) -> int:
+        """Of two layers each, between any open edges."""
+        return self.length // 2 - (not self.periodic)
 
     @cached_property
     def bond_count(self) -> int:
         return sum(
-            math.prod(self.length - step * (not self.periodic) for step in end[1:])
+            math.prod(np.subtract(self.shape, np.multiply(end[1:], not self.periodic)).tolist())
             for _, end in self.cell.bonds
         )
 
@@ -100,27 +113,26 @@ class Lattice:
         wraps = (step * self.length % self.cell.colors for step in self.cell.color_steps)
         return not (self.periodic and any(wraps))
 
-    def _coordinates(self) -> Array:
-        shape = (self.length,) * self.cell.dimensions
-        return np.indices(shape, np.int32).reshape(len(shape), -1)
-
     def _copies(self, places: tuple[Place, ...]) -> Array:
         """(copy, place): the sites of a figure, from each cell at which it fits."""
-        coordinates, shape = self._coordinates(), (self.length,) * self.cell.dimensions
+        shape = self.shape
+        coordinates = np.indices(shape, np.int32).reshape(len(shape), -1)
         columns, fits = [], np.ones(coordinates.shape[1], bool)
         for site, *offset in places:
             moved = coordinates + np.array(offset, np.int32)[:, None]
             cells = np.ravel_multi_index(tuple(moved), shape, mode="wrap")
             columns.append((cells * self.cell.basis + site).astype(np.uint32))
-            fits &= self.periodic | (moved < self.length).all(0)
+            fits &= self.periodic | (shape > moved.T).all(1)
         return np.stack(columns, axis=1)[fits]
 
     @cached_property
     def colors(self) -> Array:
         """Each site's sublattice. Without `has_sublattices`, colors clash along a seam."""
-        of_cell = np.array(self.cell.color_steps) @ self._coordinates()
-        of_site = (of_cell[:, None] + np.arange(self.cell.basis)).ravel()
-        return (of_site % self.cell.colors).astype(np.uint8)
+        axes = zip((*self.shape, self.cell.basis), (*self.cell.color_steps, 1), strict=True)
+        along = [
+            (np.arange(size) * step % self.cell.colors).astype(np.uint8) for size, step in axes
+        ]
+        return reduce(np.add.outer, along).ravel() % self.cell.colors
 
     @cached_property
     def visiting_order(self) -> Array:
@@ -174,21 +186,40 @@ class Lattice:
 
     @cached_property
     def shifts(self) -> Shifts:
-        low = np.minimum(self.bonds[:, 0], self.bonds[:, 1])
-        offsets = self.bonds[:, 1].astype(np.int64) - self.bonds[:, 0]
-        # Within one direction and offset no bond repeats. Such sets share a mask where they can.
-        direction = np.repeat(range(len(self.cell.bonds)), list(map(len, self._bonds_by_direction)))
-        distances, of_bond = [0], np.empty(len(low), np.uint8)
+        basis, found = self.cell.basis, []
+        # Bonds of one direction span one distance, unless they wrap around other axes.
+        for direction, ((here, *_), (there, *steps)) in enumerate(self.cell.bonds):
+            ways = [_ways(step, self.length, self.periodic) for step in steps]
+            for way in itertools.product(*ways):
+                moves, starts, ends = zip(*way, strict=True)
+                cells = sum(move * self.length**axis for axis, move in enumerate(moves[::-1]))
+                offset = basis * cells + there - here
+                lower = (*starts, here) if offset > 0 else (*ends, there)
+                found.append((abs(offset), direction, starts, lower))
+        distances, boxes = [0], []
         masks: list[Array] = []
-        for offset in sorted(np.unique(offsets).tolist(), key=abs):
-            for one in np.unique(direction[offsets == offset]):
-                members = (offsets == offset) & (direction == one)
-                if distances[-1] != abs(offset) or masks[-1][low[members]].any():
-                    distances.append(abs(offset))
-                    masks.append(np.zeros(self.sites, bool))
-                masks[-1][low[members]] = True
-                of_bond[members] = len(masks) - 1
-        return Shifts(np.array(distances[1:]), pack_words(np.stack(masks)), of_bond)
+        for distance, direction, starts, lower in sorted(found, key=lambda one: one[:2]):
+            if distances[-1] != distance or masks[-1][lower].any():
+                distances.append(distance)
+                masks.append(np.zeros((*self.shape, basis), bool))
+            masks[-1][lower] = True
+            boxes.append((direction, len(masks) - 1, starts))
+        words = np.stack([pack_vectors(mask.ravel()) for mask in masks])
+        return Shifts(np.array(distances[1:]), words, boxes)
+
+    @cached_property
+    def shift_of_bond(self) -> Array:
+        """Which of the masks of `shifts` holds each bond."""
+        labels = np.full((len(self.cell.bonds), *self.shape), -1, np.int8)
+        for direction, mask, starts in self.shifts.boxes:
+            labels[direction][starts] = mask
+        return labels[labels >= 0]
+
+
+def _ways(step: int, length: int, periodic: bool) -> list[tuple[int, slice, slice]]:
+    """Along one axis: how far a bond moves, from which cells and to which."""
+    inside = step, slice(length - step), slice(step, None)
+    return [inside, (1 - length, slice(-1, None), slice(1))] if step and periodic else [inside]
 
 
 @lru_cache(maxsize=8)

@@ -59,37 +59,59 @@ def draw(generator: Registers) -> Vector:
 
 
 @inlined
-def draw_by_class(
-    generator: Registers, wanted: Vector, members: Registers, classes: int, table: Array, row: int
+def _settle_tie(
+    generator: Registers, tied: Vector, members: Registers, classes: int, table: Array, tail: int
+) -> tuple[Vector, Vector]:
+    """Compare 64 more bits for the first tie of each lane. Returns the wins, and the other ties."""
+    rest, bits = tied & (tied - splat(1)), draw(generator)
+    wins = below(bits, splat(table[tail]))
+    for c in range(1, classes):
+        wins = select(members[c], below(bits, splat(table[tail + np.uint64(c * THRESHOLD)])), wins)
+    return (tied ^ rest) & wins, rest
+
+
+@inlined
+def draw_from_two(
+    first: Registers,
+    second: Registers,
+    wanted: Vector,
+    members: Registers,
+    classes: int,
+    table: Array,
+    row: int,
+    settled: int,
 ) -> Vector:
     """Set each wanted bit with the probability of the last class of which it is a member.
 
     Class c has threshold `row + c` of the flat table, and class 0 holds every bit. All 512
-    uniform numbers are compared on their first HEAD bits; the few that tie draw 64 more.
+    uniform numbers are compared on their first HEAD bits, of which `settled` are known to tie;
+    the few that tie on all draw 64 more. Two generators hide each other's latency.
     """
-    first = np.uint64(row * THRESHOLD)
+    start = np.uint64(row * THRESHOLD)
     chosen, tied = splat(0), wanted
-    for plane in range(HEAD):
-        limit = splat(table[first + np.uint64(plane)])
+    for plane in range(settled, HEAD):
+        limit = splat(table[start + np.uint64(plane)])
         for c in range(1, classes):
             limit = select(
-                members[c], splat(table[first + np.uint64(c * THRESHOLD + plane)]), limit
+                members[c], splat(table[start + np.uint64(c * THRESHOLD + plane)]), limit
             )
-        bits = draw(generator)
+        bits = draw(first if plane % 2 else second)
         chosen = select(tied, limit, chosen)  # stands for the bits that are decided now
         tied = tied & ~(limit ^ bits)
-    chosen = chosen & ~tied
-    while True:
-        rest = tied & (tied - splat(1))
-        bits = draw(generator)
-        wins = below(bits, splat(table[first + np.uint64(HEAD)]))
-        for c in range(1, classes):
-            tail = splat(table[first + np.uint64(c * THRESHOLD + HEAD)])
-            wins = select(members[c], below(bits, tail), wins)
-        chosen = chosen | ((tied ^ rest) & wins)
-        tied = rest
+    chosen, tail = chosen & ~tied, start + np.uint64(HEAD)
+    while True:  # two at a time, since a second tie is too common to predict
+        wins, tied = _settle_tie(second, tied, members, classes, table, tail)
+        more, tied = _settle_tie(first, tied, members, classes, table, tail)
+        chosen = chosen | wins | more
         if not any_bit(tied):
             return chosen
+
+
+@inlined
+def draw_by_class(
+    generator: Registers, wanted: Vector, members: Registers, classes: int, table: Array, row: int
+) -> Vector:
+    return draw_from_two(generator, generator, wanted, members, classes, table, row, 0)
 
 
 @inlined

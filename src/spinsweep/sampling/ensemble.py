@@ -108,29 +108,20 @@ class Ensemble:
                 self._swap()
 
     def _swap(self) -> None:
-        """Offer a swap to every other pair of neighboring rungs, and then to the rest."""
+        from spinsweep.kernels.tempering import exchange
+
         states = self.states()
-        energy = np.stack([self.instance.energy(one) for one in states])
-        count, beta = energy.shape[1], 1 / np.array(self._temperatures)[:, None]
-        source = np.arange(energy.size).reshape(energy.shape)
-        for parity in 0, 1:
-            hot, cold = slice(parity, -1, 2), slice(parity + 1, None, 2)
-            cost = (beta[cold] - beta[hot]) * (energy[hot] - energy[cold])
-            swapped = cost < self._rng.standard_exponential(cost.shape)
-            self._swaps[cold] += swapped
-            for values in energy, source, self._progress:
-                upper, lower = values[hot], values[cold]
-                upper[:], lower[:] = (
-                    np.where(swapped, lower, upper),
-                    np.where(swapped, upper, lower),
-                )
+        energy = np.array([self.instance.energy(one) for one in states], float)
+        heat = self._rng.standard_exponential(energy[1:].shape)
+        source = exchange(energy, 1 / np.array(self._temperatures), heat, self._swaps)
+        self._progress[:] = self._progress.take(source)
         self._made["rounds"] += 1
         self._trips += self._progress[0] == 2
         self._progress[0] = 1
         self._progress[-1][self._progress[-1] == 1] = 2
         pool = np.concatenate(states)
-        for chains, rows in zip(self.chains, source.reshape(-1, count), strict=True):
-            chains.load(pool[rows])
+        for chains, rows in zip(self.chains, source, strict=True):
+            chains.load(pool.take(rows, axis=0))
 
     def swap_statistics(self, rung: int) -> tuple[float, float]:
         """The rate of swaps with the next hotter rung, and the round trips per replica."""

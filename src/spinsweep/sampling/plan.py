@@ -12,7 +12,7 @@ from spinsweep.sampling.ensemble import Batch, Ensemble
 from spinsweep.sampling.journal import Journal
 from spinsweep.sampling.watching import Stretch, watch
 
-VERSION = 1  # of everything in this package that decides what a seed gives
+VERSION = 2  # of everything in this package that decides what a seed gives
 FIRST_STRETCH = 32
 
 

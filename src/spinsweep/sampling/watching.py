@@ -16,6 +16,7 @@ from spinsweep.sampling.ensemble import Ensemble
 SHORTEST = 4  # sweeps from which anything can be said
 MANY_CHAINS = 16  # from here on, chains can be compared with each other
 FINE_LAGS = 16  # lags that a spacing gives before the next takes over
+MOST_RECORDED = 2**29  # bytes of states at each spacing, since a look costs a sweep or two
 NEGLIGIBLE = 0.02  # the autocorrelation at which its integral stops
 
 
@@ -71,7 +72,7 @@ def _watch(ensemble: Ensemble, sweeps: int) -> Stretch:
         tolerance = 0.25 + 2 * math.sqrt(2 / chains)
         return bool(own.mean() - other.mean() <= tolerance * other.std() + 1e-12)
 
-    schedule = _schedule(sweeps, max(32, 2048 // chains))
+    schedule = _schedule(sweeps, max(32, min(2048 // chains, MOST_RECORDED // first[0].nbytes)))
     times, records = np.unique(np.concatenate(schedule)), [record(first)]
     remembering = list(range(len(first))) if chains >= MANY_CHAINS else []
     others = [np.empty_like(states) for states in first]  # in the same layout, which is faster
@@ -115,8 +116,8 @@ def _in_errors(difference: Array, error: Array) -> float:
 def _autocorrelation(centered: Array) -> Array:
     """(lag, quantity) from (time, quantity, chain), for lags up to half the record."""
     length = len(centered)
-    spectrum = np.fft.rfft(centered, 2 * length, axis=0)
-    power = (spectrum.real**2 + spectrum.imag**2).sum(axis=2)
+    spectrum = np.fft.rfft(centered, 1 << (3 * length // 2).bit_length(), axis=0)
+    power = sum(np.einsum("fqc,fqc->fq", part, part) for part in (spectrum.real, spectrum.imag))
     lags = np.arange(length // 2 + 1)
     covariance = np.fft.irfft(power, axis=0)[lags] / (length - lags)[:, None]
     return covariance / np.maximum(covariance[0], 1e-20)  # a constant is uncorrelated

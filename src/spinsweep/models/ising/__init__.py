@@ -33,6 +33,7 @@ class Ising(LatticeModel):
     """H = -Σ J s_i s_j - Σ h s_i, with s = ±1 and each bond counted once."""
 
     name = "ising"
+    version = 2
     example = {"L": 3, "T": 2.5}
     methods = ("metropolis", "heat_bath", "hybrid", "houdayer", *CLUSTER_METHODS)
     usual_analyses = ("thermodynamics", "hamming", "bid")
@@ -129,7 +130,16 @@ class Ising(LatticeModel):
         start = request.start or ("ordered" if request.equilibrium else "random")
         if moves.method in CLUSTER_METHODS:
             return replace(moves, start=start, witness="swendsen_wang")
-        return Moves(moves.method, start, "hybrid", VECTOR_BITS, chains, multiple=VECTOR_BITS)
+        multiple = VECTOR_BITS // self._strips(moves.method, chains or VECTOR_BITS)
+        if multiple <= CLUSTER_CHAINS and self.sites >= LARGEST_FLOOD and not self.frustrated:
+            return Moves(moves.method, start, "swendsen_wang", CLUSTER_CHAINS, chains, multiple)
+        return Moves(moves.method, start, "hybrid", VECTOR_BITS, chains, multiple)
+
+    def _strips(self, method: str, chains: int) -> int:
+        """Into how many local moves cut the lattice, so that few chains fill a vector."""
+        if self.geometry is None or self.disorder or method not in ("metropolis", "heat_bath"):
+            return 1
+        return max(1, min(self.geometry.most_strips, VECTOR_BITS // chains))
 
     def cost(self, method: str, chains: int) -> Cost:
         general = super().cost(method, chains)
@@ -146,11 +156,14 @@ class Ising(LatticeModel):
             return Cost(
                 chains * (0.5e-9 * links + 2e-7), 1.5 + math.log1p(length), tables + chains * sites
             )
-        seconds = 3.5e-9 * links * (1 if self.symmetric else 1.5) * ceil_div(chains, VECTOR_BITS)
-        memory = tables + 512 * sites + links * (32 + 200 * bool(self.disorder))
+        vectors = ceil_div(chains, VECTOR_BITS) / self._strips(method, chains)
+        seconds = 3e-9 * links * (1 if self.symmetric else 1.5) * vectors
+        memory = 8 * sites + min(1, 3 * vectors) * (
+            tables + 512 * sites + links * (32 + 200 * bool(self.disorder))
+        )
         if method == "hybrid" and not self.disorder:
-            return Cost(seconds * (1.5 + length / 80) + 3e-6, 1 + 3 * length**0.45, memory)
-        return Cost(seconds, general.tau if self.disorder else 1 + 0.1 * length**2.17, memory)
+            return Cost(seconds * (1.4 + length / 40) + 3e-6, 1 + 1.5 * length**0.4, memory)
+        return Cost(seconds, general.tau if self.disorder else 1 + 0.04 * length**2.17, memory)
 
     def prepare(self, rng: np.random.Generator) -> Instance:
         if self.sign:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from spinsweep.base import variables
-from spinsweep.base.arrays import Array, aligned_zeros, pack_words, unpack_words
+from spinsweep.base.arrays import Array, aligned_zeros, pack_vectors, pack_words, unpack_words
 from spinsweep.base.lattices import Lattice, layer_phases
 from spinsweep.base.model import Chains, Instance
 from spinsweep.base.vector import LANES
@@ -40,13 +40,13 @@ class PackedInstance(Instance):
         self._rng = rngs[0]
         self._glass = [model.draw_couplings(rng) for rng in rngs if model.disorder]
         shifts = self._graph.shifts
-        self._negative = shifts.masks[None] * np.uint64(self._antiferro)
+        self._negative = np.empty((0, *shifts.masks.shape), np.uint64)
         if self._glass:
             bits = np.zeros((len(rngs), len(shifts.masks), self._graph.sites), bool)
-            bits[:, shifts.of_bond, self._graph.bonds.min(axis=1)] = [
+            bits[:, self._graph.shift_of_bond, self._graph.bonds.min(axis=1)] = [
                 c.weights < 0 for c in self._glass
             ]
-            self._negative = pack_words(bits)
+            self._negative = pack_vectors(bits)
 
     def start(self, kind: str, chains: Array, rng: np.random.Generator) -> Array:
         if kind == "random":
@@ -70,9 +70,8 @@ class PackedInstance(Instance):
             negative = pack_words(np.array([couplings.weights < 0 for couplings in self._glass]))
             signs = aligned_zeros(64 * negative.shape[1], LANES)
             packed.words_to_planes(negative.repeat(len(states) // len(negative), axis=0), signs)
-        system = moves.System(
-            graph, self._everywhere, self._J, self._h, T, self._model.frustrated, signs
-        )
+        facts = self._model.frustrated, self._model.zero_field_tc
+        system = moves.System(graph, self._everywhere, self._J, self._h, T, *facts, signs)
         return moves.BY_METHOD[method](system, states, rng)
 
     def _unpacked(self) -> SpinInstance:
@@ -88,7 +87,8 @@ class PackedInstance(Instance):
 
     def _energy(self, states: Array, spin_sum: Array | int) -> Array:
         broken = packed.count_broken(states, *self._graph.shifts[:2], self._negative)
-        return abs(self._J) * (2 * broken - len(self._graph.bonds)) - self._h * spin_sum
+        coupling = abs(self._J) if self._glass else self._J
+        return coupling * (2 * broken - self._graph.bond_count) - self._h * spin_sum
 
     def energy(self, states: Array) -> Array:
         return self._energy(states, self.spin_sum(states) if self._h else 0)

@@ -21,9 +21,10 @@ from spinsweep.base.vector import LANES
 from spinsweep.kernels import flood, local, packed, random
 from spinsweep.kernels.swendsen_wang import swendsen_wang
 from spinsweep.kernels.wolff import wolff
+from spinsweep.models.ising.layout import layout
 from spinsweep.models.spins.chains import SWEEPS_PER_HOUDAYER, Houdayer, Interleaved, WithMove
 
-SWEEPS_PER_FLOOD = 8
+STRAGGLERS = VECTOR_BITS // 8
 Acceptance = Callable[[Array], Array]  # of the energy change over T
 
 
@@ -35,11 +36,18 @@ class System:
     h: float
     T: float
     frustrated: bool
+    critical: float | None  # T_c at h = 0
     signs: Array | None  # of a glass: for each bond, a vector with a bit set where J < 0
 
     @property
     def antiferro(self) -> np.uint64:
         return np.uint64(2**64 - 1 if self.J < 0 and self.signs is None else 0)
+
+    @property
+    def sweeps_per_flood(self) -> int:
+        """Near T_c, nearly all of the mixing comes from the clusters."""
+        distance = abs(self.T / self.critical - 1) if self.critical and not self.frustrated else 1
+        return 2 if distance < 0.05 else 4 if distance < 0.2 else 8
 
     def signs_of(self, bonds: Array) -> Array:
         """A vector for each of these bonds, none set for -1; or else one vector for all."""
@@ -55,42 +63,39 @@ class System:
 
 
 def metropolis(cost: Array) -> Array:
-    """min(1, exp(-cost)), except that no move within ln 2 of free is sure.
+    return np.exp(np.minimum(0, -cost))
+
+
+def cautious_metropolis(cost: Array) -> Array:
+    """No move within ln 2 of free is sure.
 
     In a fixed order, sure moves both ways cycle for ever: on a chain, on small lattices, and
     everywhere as T grows. Scaling a move and its reverse alike keeps detailed balance.
     """
-    return np.exp(np.minimum(0, -cost) + np.minimum(0, np.abs(cost) - math.log(2)))
+    return metropolis(cost) * np.exp(np.minimum(0, np.abs(cost) - math.log(2)))
 
 
 def heat_bath(cost: Array) -> Array:
     return np.exp(-np.logaddexp(0, cost))
 
 
-@lru_cache(maxsize=8)
-def _visiting_order(graph: Lattice) -> tuple[Array, Array]:
-    """Rows of site, missing bonds and neighbors, and each count of missing bonds that occurs."""
-    sites = np.arange(graph.sites, dtype=np.uint32)
-    missing = (graph.neighbors == sites[:, None]).sum(axis=1, dtype=np.uint32)
-    return np.column_stack([sites, missing, graph.neighbors])[graph.visiting_order], np.unique(
-        missing
-    )
-
-
 class LocalChains(Chains):
-    """Sweeps of single-spin moves, on 512 chains at once."""
+    """Sweeps of single-spin moves, on up to 512 chains at once. `whole` rules out strips."""
 
     def __init__(
-        self, system: System, states: Array, rng: np.random.Generator, acceptance: Acceptance
+        self,
+        system: System,
+        states: Array,
+        rng: np.random.Generator,
+        rules: tuple[Acceptance, Acceptance] = (cautious_metropolis, metropolis),
+        whole: bool = False,
     ) -> None:
-        graph = system.graph
-        self.stride = max(1, 2**24 // graph.sites)
-        self._system, self._shape = system, states.shape
-        self._generator = random.new_state(rng)
-        self.planes = aligned_zeros(64 * states.shape[1], LANES)
-        packed.words_to_planes(states, self.planes)
+        graph, glass, self._count = system.graph, system.signs is not None, len(states)
+        self._layout = layout(graph, VECTOR_BITS if whole or glass else len(states))
+        route, self.planes = self._layout.route, self._layout.new_planes()
+        self.stride = max(1, 2**24 // len(route.visits))
+        self.load(states)
 
-        visits, occurring = _visiting_order(graph)
         coordination = graph.cell.coordination
         missing, spin, counted = np.ix_(
             np.arange(coordination + 1),
@@ -103,51 +108,64 @@ class LocalChains(Chains):
             2 * abs(system.J) * (coordination - missing - 2 * unsatisfied) + 2 * system.h * spin
         )
         with np.errstate(over="ignore"):
-            chance = acceptance(np.clip(change / system.T, -1e3, 1e3))
-        levels = 1 + int(np.flatnonzero((chance[occurring] < 1).any(axis=(0, 1))).max())
-        self._table = random.thresholds(chance[:, :, :levels]).ravel()
-        self._visits = visits
-        glass = system.signs is not None
-        self._signs = system.signs_of(
-            graph.neighbor_bonds[graph.visiting_order] if glass else visits
+            cost = np.clip(change / system.T, -1e3, 1e3)
+        # Sure moves mix several times faster, unless nearly all are sure.
+        hot = 4 * abs(system.J) < math.log(2) * system.T
+        chance = np.stack([rules[0](cost), rules[0 if hot else 1](cost)])
+        used = chance[:, np.flatnonzero(np.bincount(route.visits[:, 1]))]
+        levels = 1 + int(np.flatnonzero((used < 1).any(axis=(0, 1, 2))).max())
+        coin = not system.h and bool((used[..., levels - 1].T == [0.5, 1]).all())
+        if coin:  # so that each threshold starts with a 0
+            chance = np.minimum(chance, np.nextafter(0.5, 0))
+        self._elapsed, self._sweep = (
+            0,
+            partial(
+                local.sweeper(coordination, levels, bool(system.h), glass, coin),
+                self.planes,
+                route,
+                random.thresholds(chance[..., :levels]).reshape(2, -1),
+                system.signs_of(
+                    graph.neighbor_bonds[graph.visiting_order] if glass else route.visits
+                ),
+                np.stack([random.new_state(rng) for _ in range(2)]),
+            ),
         )
-        self._sweep = local.sweeper(coordination, levels, bool(system.h), glass)
 
     def advance(self, sweeps: int) -> None:
-        self._sweep(self.planes, self._visits, self._table, self._signs, self._generator, sweeps)
+        self._sweep((self._elapsed, self._elapsed + sweeps))
+        self._elapsed += sweeps
 
     def states(self) -> Array:
         return self.as_states(self.planes)
 
     def load(self, states: Array) -> None:
-        packed.words_to_planes(states, self.planes)
+        self._layout.load(states, self.planes)
 
     def as_states(self, planes: Array) -> Array:
-        states = np.empty(self._shape, np.uint64)
-        packed.planes_to_words(planes, states)
-        return states
+        return self._layout.states(planes, self._count)
 
 
 @lru_cache(maxsize=8)
-def _bonds_by_site(graph: Lattice) -> Array:
-    return np.argsort(graph.bonds[:, 0], kind="stable")
+def _flooding_order(graph: Lattice) -> Array:
+    return flood.quickest_order(graph.bonds, graph.sites)
 
 
 class HybridChains(Interleaved):
     """Metropolis sweeps for the short scales, and every few sweeps a cluster flip for the long."""
 
     def __init__(self, system: System, states: Array, rng: np.random.Generator) -> None:
-        self._sweeps = LocalChains(system, states, rng, metropolis)
-        super().__init__(self._sweeps, SWEEPS_PER_FLOOD)
+        self._sweeps = LocalChains(system, states, rng, whole=True)
+        super().__init__(self._sweeps, system.sweeps_per_flood)
         self._system, self._rng, self._planes = system, rng, self._sweeps.planes
-        order = _bonds_by_site(system.graph)
+        order = _flooding_order(system.graph)
         self._bonds, self._signs = system.graph.bonds[order], system.signs_of(order)
-        self._threshold, self._generator = system.freezing(system.J), random.new_state(rng)
+        self._threshold = system.freezing(system.J)
+        self._generators = np.stack([random.new_state(rng) for _ in range(2)])
         self._active = aligned_zeros(len(self._bonds), LANES)
         self._cluster = aligned_zeros(*self._planes.shape)
 
     def _between(self) -> None:
-        self._flip_clusters(self._elapsed // SWEEPS_PER_FLOOD)
+        self._flip_clusters(self._elapsed // self._every)
         if self._system.frustrated and self._system.signs is None:
             self._turn_lattice()
 
@@ -175,11 +193,9 @@ class HybridChains(Interleaved):
         scales = max(1, (sites.bit_length() - 5) // 2)
         seeds = self._rng.integers(sites, size=2 * 4 ** (turn % scales))
         flood.freeze_bonds(
-            self._planes, self._bonds, self._threshold, self._signs, self._generator, self._active
+            self._planes, self._bonds, self._threshold, self._signs, self._generators, self._active
         )
-        flood.fill(
-            self._bonds, self._active, seeds, self._generator, self._cluster, VECTOR_BITS // 8
-        )
+        flood.fill(self._bonds, self._active, seeds, self._generators[0], self._cluster, STRAGGLERS)
         if system.h:
             size, up = (
                 packed.count_masked(self._sweeps.as_states(planes), system.everywhere)[0]
@@ -258,15 +274,15 @@ class Unpacked(Chains):
 
 
 def _with_houdayer(system: System, states: Array, rng: np.random.Generator) -> Chains:
-    sweeps = LocalChains(system, states, rng, metropolis)
+    sweeps = LocalChains(system, states, rng)
     return WithMove(
         sweeps, SWEEPS_PER_HOUDAYER, Houdayer(system.graph.bonds, system.graph.sites, rng)
     )
 
 
 BY_METHOD: dict[str, Callable[[System, Array, np.random.Generator], Chains]] = {
-    "metropolis": partial(LocalChains, acceptance=metropolis),
-    "heat_bath": partial(LocalChains, acceptance=heat_bath),
+    "metropolis": LocalChains,
+    "heat_bath": partial(LocalChains, rules=(heat_bath, heat_bath)),
     "hybrid": HybridChains,
     "houdayer": _with_houdayer,
     "swendsen_wang": SwendsenWangChains,
