@@ -1,90 +1,181 @@
-"""A study of many short points through `spinsweep run`, against the bare compute in a loop."""
+"""What whole commands cost: their start, their use of two cores, and many short points."""
 
 import argparse
-import itertools
-import multiprocessing
 import os
+import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import bare_points
 import psutil
 import xarray as xr
 from ruamel.yaml import YAML
 
-from spinsweep.analysis.protocol import Samples
-from spinsweep.pipeline.config import load_config
 from spinsweep.runner.local import WORKER_ENVIRONMENT
-from spinsweep.sampling.ensemble import Batch
-from spinsweep.sampling.units import Unit
-from spinsweep.sampling.verdict import judge
 
-TIMED = 1000  # points of the bare loop
-
-
-def config(points: int) -> dict[str, Any]:
-    study = {
-        "model": "ising",
-        "params": {"L": 32, "T": {"start": 3, "stop": 5, "num": points}},
-        "sampling": {"samples": 512, "burn_in": 390, "method": "metropolis"},
-        "analyses": ["thermodynamics"],
-    }
-    return {"studies": {"many": study}}
+ROOT = Path(__file__).parent.parent
+CORES = sorted(os.sched_getaffinity(os.getppid()))  # this process may have pinned itself
+RUN = "-m", "spinsweep", "run", "config.yaml"
+SNAKEMAKE = "-m", "snakemake", "--configfile", "config.yaml"
+FIRST_SAMPLE = "import spinsweep as ss; ss.sample(ss.Ising(L=30, T=2.3), samples=1000, seed=1)"
+TINY = {"studies": {"tiny": {"model": "ising", "params": {"L": 8, "T": [2, 2.5, 3]}}}}
 
 
-def bare_seconds() -> float:
-    """For one point: the same sampling and measuring, with no store, scheduler or xarray."""
-    study = load_config(config(TIMED)).studies["many"]
-    analysis, started = study.analyses["thermodynamics"].first, 0.0
-    for point in [study.points[0], *study.points]:
-        batch = Batch((point.model,), point.recipe, 0, range(1))
-        [(plan, arrays)] = Unit(batch, point.recipe.block(0), None).draw(float)
-        verdict = judge(point.recipe, [plan])
-        analysis.measure(Samples(point.model, 0, 0, verdict, {}, arrays.__getitem__, 0, float))
-        started = started or time.perf_counter()
-    return (time.perf_counter() - started) / TIMED
+@dataclass(frozen=True)
+class Figure:
+    what: str
+    value: float
+    unit: str
+    most: float | None = None
+    least: float | None = None
+
+    @property
+    def met(self) -> bool:
+        return (self.least or 0) <= self.value <= (self.most or self.value)
+
+    def __str__(self) -> str:
+        bound = ("at most", self.most) if self.most else ("at least", self.least)
+        target = f"{bound[0]} {bound[1]:g}{self.unit}" if bound[1] else ""
+        verdict = "" if not target else "met" if self.met else "MISSED"
+        return f"| {self.what} | {self.value:.3g}{self.unit} | {target} | {verdict} |"
 
 
-def run(points: int, folder: Path) -> tuple[float, float]:
-    """The wall time, and the peak memory of all processes together."""
-    YAML().dump(config(points), folder / "config.yaml")
-    started, peak, turns = time.perf_counter(), 0, itertools.count()
-    process = psutil.Popen([sys.executable, "-m", "spinsweep", "run", "config.yaml"], cwd=folder)
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            if next(turns) % 5 == 0:  # a look costs milliseconds
+@contextmanager
+def folder_with(config: dict[str, Any]) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        YAML().dump({**config, "results": "results"}, Path(folder, "config.yaml"))
+        yield Path(folder)
+
+
+def start(line: Sequence[Any], folder: Path, cores: int = 2, **environment: str) -> psutil.Popen:
+    return psutil.Popen(
+        ["taskset", "-c", ",".join(map(str, CORES[:cores])), sys.executable, *line],
+        cwd=folder,
+        env={**os.environ, **environment},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+
+
+def seconds(line: Sequence[Any], folder: Path, cores: int = 2, **environment: str) -> float:
+    """The wall time of Python with these arguments."""
+    started = time.perf_counter()
+    process = start(line, folder, cores, **environment)
+    said = process.communicate()[0]
+    assert process.returncode == 0, said
+    return time.perf_counter() - started
+
+
+def best(line: Sequence[str], folder: Path) -> float:
+    return min(seconds(line, folder) for _ in range(3))
+
+
+def starting() -> Iterator[Figure]:
+    with folder_with(TINY) as folder:
+        yield Figure("`import spinsweep`", best(["-c", "import spinsweep"], folder), " s", 0.3)
+        yield Figure("`spinsweep --help`", best(["-m", "spinsweep", "--help"], folder), " s", 0.3)
+        first, cache = ["-c", FIRST_SAMPLE], {"NUMBA_CACHE_DIR": str(folder / "cache")}
+        for state, most in ("cold", 15), ("warm", 2):
+            what = f"Python's first `ss.sample`, with imports, {state}"
+            yield Figure(what, seconds(first, folder, **cache), " s", most)
+        seconds(["-m", "spinsweep", "init"], folder)
+        seconds(RUN, folder)  # which compiles
+        for number, (name, line) in enumerate([("spinsweep run", RUN), ("snakemake", SNAKEMAKE)]):
+            (folder / "results").rename(folder / f"results{number}")
+            yield Figure(f"`{name}`: three tiny points, to the report", seconds(line, folder), " s")
+            yield Figure("the same again, with nothing to do", best(line, folder), " s", 4)
+
+
+def default_config() -> Iterator[Figure]:
+    with folder_with(YAML().load(ROOT / "config/config.yaml")) as folder:
+        cold = seconds(RUN, folder, NUMBA_CACHE_DIR=str(folder / "cache"))
+        yield Figure("`make run` after the install, cold", cold, " s", 180)
+        yield Figure("the same again, with nothing to do", best(RUN, folder), " s", 4)
+
+
+def paper_study(**changes: Any) -> dict[str, Any]:
+    """The BID paper's 49 temperatures at L = 100."""
+    config = YAML().load(ROOT / "config/papers/ising_square.yaml")
+    config["studies"]["square"]["params"].update({"L": 100, **changes})
+    return config
+
+
+def two_cores() -> Iterator[Figure]:
+    with folder_with(paper_study(T=[1.5, 2.27, 4])) as folder:
+        seconds(RUN, folder)  # which compiles
+    times, tables = [], set()
+    for cores, words in (1, "one core"), (2, "two cores"):
+        with folder_with(paper_study()) as folder:
+            times.append(seconds(RUN, folder, cores))
+            tables.add((folder / "results/square/bid.csv").read_bytes())
+            chunks = folder.glob("results/square/samples.zarr/*/state/c.*")
+            bits = 8 * sum(chunk.stat().st_size for chunk in chunks) / (49 * 5000 * 100**2)
+        yield Figure(f"the BID paper's L = 100 study, {words}", times[-1], " s")
+    assert len(tables) == 1
+    yield Figure("two cores against one", times[0] / times[1], "×", least=1.8)
+    yield Figure("its stored states, per spin", bits, " bits", 1.05)
+
+
+def _watched_run(points: int, cores: int) -> tuple[float, float]:
+    """The wall time, and the peak memory of all processes, with shared pages counted once."""
+    with folder_with(bare_points.config(points)) as folder:
+        started, peak = time.perf_counter(), 0
+        process = start(RUN, folder, cores)
+        while process.returncode is None:
+            with suppress(psutil.NoSuchProcess):
                 family = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(one.memory_info().rss for one in family))
-        time.sleep(0.2)
-    seconds = time.perf_counter() - started
-    assert process.returncode == 0
-    assert xr.open_zarr(folder / "results/many/summary.zarr").energy.count() > 0.99 * points
-    return seconds, peak
+                peak = max(peak, sum(one.memory_full_info().pss for one in family))
+            with suppress(subprocess.TimeoutExpired):
+                said = process.communicate(timeout=2)[0]  # a look costs tens of milliseconds
+        elapsed = time.perf_counter() - started
+        assert process.returncode == 0, said
+        assert xr.open_zarr(folder / "results/many/summary.zarr").energy.count() > 0.99 * points
+    return elapsed, peak
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("points", type=int, nargs="*", default=[10_000, 100_000])
-    parser.add_argument("--cores", type=int, default=2)
-    arguments = parser.parse_args()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.cores])
+def many_points(sizes: Sequence[int] = (10_000,), cores: int = 2) -> Iterator[Figure]:
     # In a process whose allocator is set up as the workers' is.
-    os.environ.update(WORKER_ENVIRONMENT)
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        bare = pool.apply(bare_seconds)
-    print(f"bare compute: {1e3 * bare:.2f} ms per point", flush=True)
-    for points in arguments.points:
-        with tempfile.TemporaryDirectory() as folder:
-            seconds, peak = run(points, Path(folder))
-        ratio = seconds * arguments.cores / (points * bare)
-        print(
-            f"{points:,} points: {seconds:.0f} s, {ratio:.2f}× that, {peak / 1e9:.2f} GB",
-            flush=True,
-        )
+    bare = float(start([bare_points.__file__], ROOT, 1, **WORKER_ENVIRONMENT).communicate()[0])
+    yield Figure("bare compute of a short point", 1e3 * bare, " ms")
+    times = {}
+    for points in sizes:
+        times[points], peak = _watched_run(points, cores)
+        yield Figure(f"{points:,} such points, cores: {cores}", times[points], " s")
+        ratio = times[points] * cores / (points * bare)
+        yield Figure("the same, over bare compute", ratio, "×", 1.5 if points == 10_000 else None)
+        if points // 10 in times:
+            growth = times[points] / times[points // 10]
+            yield Figure("the same, over a tenth of the points", growth, "×", 12)
+        yield Figure("the same, peak memory", peak / 1e9, " GB", 2)
+
+
+def main() -> int:
+    groups = {
+        "starting": starting,
+        "default_config": default_config,
+        "two_cores": two_cores,
+        "many_points": lambda: many_points(arguments.points, arguments.cores),
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", help=f"some of {', '.join(groups)}; default: all")
+    parser.add_argument("--points", type=int, nargs="+", default=[10_000], help="of many_points")
+    parser.add_argument("--cores", type=int, default=2, help="of many_points")
+    arguments = parser.parse_args()
+    print("| overhead | measured | target | |\n|---|---|---|---|")
+    met = True
+    for name in arguments.groups or groups:
+        for figure in groups[name]():
+            print(figure, flush=True)
+            met &= figure.met
+    return not met
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
