@@ -96,9 +96,9 @@ def processes_in(folder, word=""):
     """Those that run there, other than this one."""
     return [
         process
-        for process in psutil.process_iter(["cwd", "status", "cmdline"])
+        for process in psutil.process_iter(["cwd", "status", "name", "cmdline"])
         if process.info["cwd"] == str(folder)
-        and word in str(process.info["cmdline"])
+        and word in str([process.info["name"], process.info["cmdline"]])
         and process.pid != os.getpid()
         and process.info["status"] != psutil.STATUS_ZOMBIE
     ]

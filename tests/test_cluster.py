@@ -11,11 +11,10 @@ import subprocess
 import sys
 import threading
 from contextlib import suppress
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
-import psutil
 import pytest
 import xarray as xr
 from distributed import Client, KilledWorker, LocalCluster, Security, Worker
@@ -30,8 +29,9 @@ from spinsweep.pipeline.cluster import run_jobs
 from spinsweep.pipeline.cluster_settings import Cluster
 from spinsweep.pipeline.jobs import Job
 from spinsweep.pipeline.workers import Workers
-from spinsweep.runner.batch_queue import Order, Scaler, open_scheduler
+from spinsweep.runner.batch_queue import Order, Scaler
 from spinsweep.runner.local import local_cluster
+from spinsweep.runner.scheduler import open_scheduler
 from spinsweep.sampling.units import Unit
 from spinsweep.store.folder import Folder
 from spinsweep.store.hidden import RUN
@@ -119,6 +119,46 @@ def test_a_queue_that_never_answers_ends_the_run(here, monkeypatch):
         asyncio.run(Scaler(order, scheduler).step())
 
 
+def test_a_queue_that_refuses_every_later_job_ends_the_run(here, monkeypatch, capsys):
+    async def accept_one(job):
+        if next(attempts):
+            raise RuntimeError("stderr: over quota")
+
+    async def lose_the_worker():
+        await scaler.step()
+        scheduler.workers = {1: SimpleNamespace(name="run-1", processing=["task"])}
+        await scaler.step()
+        scheduler.workers = {}
+        for _ in range(100):
+            await scaler.step()
+
+    attempts = count()
+    monkeypatch.setattr("dask_jobqueue.core.Job.start", accept_one)
+    monkeypatch.setattr("dask_jobqueue.core.Job.close", lambda job: asyncio.sleep(0))
+    monkeypatch.setattr("spinsweep.runner.batch_queue.IDLE_SECONDS", -1)
+    scheduler = SimpleNamespace(workers={}, queued=["task"], unrunnable=[], address="tls://host:1")
+    settings = Cluster(kind="slurm", max_jobs=1)
+    scaler = Scaler(Order(settings, Folder(here), "run", 1, 2**30), scheduler)
+    with pytest.raises(ss.SpinsweepError, match="refused a job: over quota"):
+        asyncio.run(lose_the_worker())
+    assert capsys.readouterr().err.count("refused a further job") == 9
+
+
+@pytest.mark.parametrize("has_worked", [False, True])
+def test_a_scheduler_without_workers_is_not_awaited_forever(here, monkeypatch, capsys, has_worked):
+    monkeypatch.setattr("spinsweep.pipeline.workers.LOOK_SECONDS", 0.05)
+    folder = Folder(here)
+    folder.commit(folder.stored(RUN), b"token")
+    with local_cluster(1) as cluster, Client(cluster, set_as_default=False) as client:
+        workers = Workers(lambda: client, Cluster(worker_timeout="0.3s"), folder)
+        assert not has_worked or workers.client
+        cluster.scale(0)
+        wait_until(lambda: not client.nthreads())
+        with pytest.raises(ss.SpinsweepError, match="has had no worker for"):
+            run_jobs(workers, folder, "work", [Job("key", "a point", 1, print)])
+    assert "Waiting for a worker" in capsys.readouterr().err
+
+
 def test_work_that_outlasts_its_worker_does_not_start_over_forever():
     async def retire():
         security, settings = Security.temporary(), Cluster(kind="slurm", host="127.0.0.1")
@@ -184,13 +224,13 @@ def test_a_run_admits_no_stranger_and_no_second_run(here, command, write_config)
 def test_a_lost_scheduler_is_one_line(here, capfd):
     def kill_scheduler():
         wait_until(lambda: list(here.glob("results/s/.store/checkpoints/*")))
-        next(p for p in psutil.Process().children() if "runner.serve" in str(p.cmdline())).kill()
+        processes_in(here, "spin-scheduler")[0].kill()
 
     threading.Thread(target=kill_scheduler, daemon=True).start()
     cluster = {"processes": True, "checkpoint_every": "0.1s"}
     with pytest.raises(ss.SpinsweepError, match="cluster has died"):
         ss.run({**study({"burn_in": 10**8}, [], L=64, T=3), "cluster": cluster}, cores=1)
-    wait_until(lambda: not [p for p in processes_in(here) if "multiproc" in str(p.cmdline())])
+    wait_until(lambda: not processes_in(here, "runner.serve"))
     assert [line for line in capfd.readouterr().err.splitlines() if "s: samples" not in line] == []
 
 
@@ -201,7 +241,6 @@ def test_a_closed_client_is_one_line():
         ss.run(SMALL, client=client)
 
 
-@pytest.mark.usefixtures("no_figures")
 def tls_cluster(security, processes):
     """As someone else would run one."""
     pages = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0"}
@@ -211,10 +250,21 @@ def tls_cluster(security, processes):
 
 def test_a_run_outlives_a_worker_that_is_killed_as_it_starts(here, command, write_config):
     run = command("spinsweep", "run", write_config(study(None, [], L=4, T=3)), wait=False)
-    [worker] = wait_until(lambda: processes_in(here, "runner.worker"))
+    [worker] = wait_until(lambda: processes_in(here, "spin-worker"))
     worker.kill()
     assert run.wait(120) == 0
     assert not processes_in(here)
+
+
+def test_a_killed_stage_is_named(here, write_config):
+    name = write_config(study({"burn_in": 10**8}, [], L=64, T=3))
+    line = [sys.executable, "-m", "spinsweep", "run", name]
+    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as run:
+        wait_until(lambda: processes_in(here, "spin-stage"))[0].kill()
+        said = run.communicate(timeout=60)[1]
+    assert run.returncode == 1
+    assert "s: the stage sample was killed by SIGKILL, as when memory runs out" in said
+    wait_until(lambda: not processes_in(here), seconds=20)
 
 
 def test_joining_a_scheduler(here):

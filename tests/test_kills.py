@@ -16,7 +16,8 @@ import pytest
 from helpers import digest, processes_in, study, wait_until
 
 KILLS, KILLS_IN_A_ROUND = 50, 13
-MARKS = {"scheduler": "runner.serve", "worker": "runner.worker", "stage": "runner.job"}
+MARKS = {name: f"spin-{name}" for name in ("scheduler", "worker", "stage")}
+MARKS |= {"job": "runner/job.py", "any of the server": "runner.serve"}
 VICTIMS = ["snakemake", "its group", "Ctrl-C", "worker", *MARKS]
 
 

@@ -10,6 +10,7 @@ import pytest
 import xarray as xr
 from distributed import Client
 from helpers import digest, stored_units, study
+from matplotlib.figure import Figure
 
 import spinsweep as ss
 from spinsweep.runner.local import local_cluster
@@ -236,7 +237,21 @@ def test_any_grid_gets_a_report(params):
     assert "data:image/png" in Path("results/report.html").read_text()
 
 
-@pytest.mark.usefixtures("no_figures")
+def test_a_heat_map_names_its_slice(monkeypatch):
+    titles = {}
+
+    def note(figure, path, **options):
+        titles[path.stem] = figure.get_suptitle()
+        path.touch()
+
+    monkeypatch.setattr(Figure, "savefig", note)
+    axis = {"start": 1, "stop": 2, "num": 11}
+    sampling = {"samples": 32, "burn_in": 64, "keep_states": False}
+    run(study(sampling, ["thermodynamics"], L=[2, 3], T=[3, 4], h=axis))
+    assert titles["thermodynamics"] == "L = 3"
+    assert "the last of 2 slices" in Path("results/report.html").read_text()
+
+
 @pytest.mark.usefixtures("no_figures")
 def test_the_store_guards_itself():
     config = study({"samples": 5000}, [], L=100, T=5)

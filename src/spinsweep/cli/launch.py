@@ -9,41 +9,50 @@ from pathlib import Path
 from spinsweep.base.errors import InputError, SpinsweepError
 from spinsweep.base.machine import usable_cores
 from spinsweep.pipeline.config import load_config
+from spinsweep.runner.cluster import serving
 from spinsweep.runner.run import Run
+from spinsweep.runner.server import Server
 from spinsweep.runner.snakefile import DEFAULT_CONFIG, SNAKEFILE, WORKFLOW, Sweep
 from spinsweep.runner.stages import closing_lines, require_success
 
 PROFILES = "profiles/default", "profiles/slurm"
 
 
-def run_workflow(path: str, cores: int | None) -> None:
-    run = Sweep.prepared = Run(load_config(path))
-    if not all(stage.is_done() for stage in run.stages):
+def _call_snakemake(cores: int) -> None:
+    interrupted = []
+
+    def interrupt(*_: object) -> None:
+        interrupted.append(True)  # Snakemake keeps the exception to itself
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGINT, interrupt)
+    try:
         from snakemake.cli import main as snakemake
 
-        interrupted = []
+        snakemake([
+            "--snakefile", SNAKEFILE,
+            "--workflow-profile", str(WORKFLOW / PROFILES[0]),
+            "--profile", "none",
+            "--quiet", "all",
+            "--cores", str(cores),
+        ])  # fmt: skip
+    except (SystemExit, KeyboardInterrupt) as stop:
+        if interrupted:
+            print("Interrupted. What is done is stored for the next run.", file=sys.stderr)
+            sys.exit(130)
+        if isinstance(stop, SystemExit) and stop.code:
+            raise SpinsweepError(
+                "The run did not finish. What is done is stored for the next."
+            ) from None
 
-        def interrupt(*_: object) -> None:
-            interrupted.append(True)  # Snakemake keeps the exception to itself
-            raise KeyboardInterrupt
 
-        signal.signal(signal.SIGINT, interrupt)
-        try:
-            snakemake([
-                "--snakefile", SNAKEFILE,
-                "--workflow-profile", str(WORKFLOW / PROFILES[0]),
-                "--profile", "none",
-                "--quiet", "all",
-                "--cores", str(cores or usable_cores()),
-            ])  # fmt: skip
-        except SystemExit as stop:
-            if interrupted:
-                print("Interrupted. What is done is stored for the next run.", file=sys.stderr)
-                sys.exit(130)
-            if stop.code:
-                raise SpinsweepError(
-                    "The run did not finish. What is done is stored for the next."
-                ) from None
+def run_workflow(path: str, cores: int | None, server: Server) -> None:
+    run = Sweep.prepared = Run(load_config(path))
+    if not all(stage.is_done() for stage in run.stages):
+        run.require_cluster()
+        cores = cores or usable_cores()
+        with run.claiming_folder(), serving(server, run, cores, stages=True):
+            _call_snakemake(cores)
     print(*closing_lines(run.config, run.stages), sep="\n", flush=True)
     require_success(run.stages)
 

@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -42,9 +44,17 @@ def run(
     cores: Annotated[int | None, typer.Option("--cores", "-c", min=1, help="Default: all.")] = None,
 ) -> None:
     """Run the Snakemake workflow for a config. Stored work is reused."""
-    from spinsweep.cli.launch import run_workflow
+    from spinsweep.runner.server import Server
 
-    run_workflow(config, cores)
+    gc.set_threshold(50_000)  # with the default, collecting takes a third of the start
+    atexit.register(gc.freeze)  # and most of the exit
+    server = Server()  # first, so that its imports run beside ours
+    try:
+        from spinsweep.cli.launch import run_workflow
+
+        run_workflow(config, cores, server)
+    finally:
+        server.stop()
 
 
 @app.command()

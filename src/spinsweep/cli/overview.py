@@ -11,7 +11,7 @@ from spinsweep.sampling.plan import pilot_key
 from spinsweep.store.hidden import FAILED
 from spinsweep.store.units import UNITS
 
-STAGE_SECONDS = 1.5  # for a job to start, or a few figures
+STAGE_SECONDS = 0.5  # for a job to start, or a figure
 
 
 def print_needs(path: str) -> None:

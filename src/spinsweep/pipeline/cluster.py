@@ -9,7 +9,7 @@ from typing import Any
 from spinsweep.base.keeping import CHECKPOINTS
 from spinsweep.base.progress import Progress
 from spinsweep.pipeline.jobs import Job, JobBatch, Stopped, in_batches
-from spinsweep.pipeline.workers import Workers, noticing_loss
+from spinsweep.pipeline.workers import Arrivals, Workers, noticing_loss
 from spinsweep.store import files
 from spinsweep.store.folder import Folder
 from spinsweep.store.hidden import FAILED
@@ -43,12 +43,10 @@ def run_jobs(workers: Workers, folder: Folder, label: str, jobs: Sequence[Job]) 
 
 class _Dispatch:
     def __init__(self, workers: Workers, folder: Folder, label: str, progress: Progress) -> None:
-        from distributed import as_completed
-
         self._workers, self._folder, self._label, self._progress = workers, folder, label, progress
         self.topic, self._numbers = f"spinsweep-{uuid.uuid4().hex}", itertools.count()
         self.running: dict[Any, tuple[list[Job], int]] = {}
-        self._finished = as_completed(loop=workers.client.loop)
+        self._arrivals = Arrivals(workers.client, workers.settings.patience)
         self._attempts: Counter[str] = Counter()
 
     def _submit(self, batch: list[Job], first: bool = False) -> None:
@@ -59,7 +57,7 @@ class _Dispatch:
             key, priority = f"{self.topic}-{number}", 1 if first else -number
             future = workers.client.submit(work, key=key, priority=priority)
         self.running[future] = batch, len(batch) == 1 and _checkpointed(self._folder, batch[0])
-        self._finished.add(future)
+        self._arrivals.expect(future)
 
     def _retried(self, job: Job) -> bool:
         self._attempts[job.key] += 1
@@ -80,7 +78,8 @@ class _Dispatch:
         suspects = []
         for batch in batches:
             self._submit(batch)
-        for future in self._finished:
+        while self.running:
+            future = self._arrivals.next()
             batch, checkpointed = self.running.pop(future)
             try:
                 with noticing_loss():

@@ -1,6 +1,7 @@
 """The `cluster` section of a config."""
 
 import ipaddress
+import math
 import re
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -14,6 +15,7 @@ from spinsweep.base.validation import Count, NonNegative, OrAuto, Real, Spelled,
 SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 BYTES = {"m": 2**20, "g": 2**30, "t": 2**40}
 SHORTEST_WALLTIME = 60
+USUAL_PATIENCE = 3600.0
 _QUEUE_KEYS = {"cores", "memory", "walltime", "queue", "account", "max_jobs", "host", "interface"}
 
 
@@ -70,6 +72,8 @@ class Cluster(Validated):
     """Further attempts at work that fails."""
     checkpoint_every: Duration = CHECKPOINT_SECONDS
     """The most work that a lost worker costs."""
+    worker_timeout: Duration | None = None
+    """How long to wait while there is no worker. By default 1h, or no limit in a batch queue."""
 
     workers: Count | None = None
     """Local: at most this many. The default is one for each core of the run."""
@@ -106,7 +110,7 @@ class Cluster(Validated):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        allowed = {"kind", "retries", "checkpoint_every"}
+        allowed = {"kind", "retries", "checkpoint_every", "worker_timeout"}
         if self.address is not None:
             allowed, what = allowed | {"address", "tls", "insecure"}, "with an address"
             self._check_address()
@@ -154,10 +158,16 @@ class Cluster(Validated):
         return min(self.checkpoint_every, self.walltime / 4) if in_queue else self.checkpoint_every
 
     @property
+    def patience(self) -> float:
+        """In seconds, without any worker."""
+        usual = USUAL_PATIENCE if self.kind == "local" else math.inf
+        return usual if self.worker_timeout is None else self.worker_timeout
+
+    @property
     def resolved(self) -> dict[str, Any]:
         """What was given, in a form that means the same."""
         given = self.model_dump(include={"kind", *self.model_fields_set}, exclude_none=True)
-        for key in given.keys() & {"walltime", "checkpoint_every"}:
+        for key in given.keys() & {"walltime", "checkpoint_every", "worker_timeout"}:
             given[key] = f"{given[key]:f}".rstrip("0").rstrip(".") + "s"
         return given | ({"memory": f"{self.memory / 2**20:.0f}MB"} if self.memory else {})
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import version
 from typing import Any
 
@@ -149,5 +149,6 @@ class Study:
         }
 
 
+@cache
 def package_versions() -> dict[str, str]:
     return {package: version(package) for package in PACKAGES}

@@ -3,18 +3,21 @@
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 from spinsweep.base.errors import SpinsweepError
+from spinsweep.base.machine import duration_text
 from spinsweep.base.version import code_version
 from spinsweep.pipeline.cluster_settings import Cluster
 from spinsweep.store.folder import Folder
 from spinsweep.store.hidden import RUN
 
 LOST = "The Dask cluster has died. Run again to go on."
+LOOK_SECONDS = 10.0  # between counts of the workers, while nothing ends
 
 
 @contextmanager
@@ -64,6 +67,39 @@ def _identifier() -> Callable[[str], tuple[str, str]]:
     return identify
 
 
+class Arrivals:
+    """Futures as they end. A wait without any worker is announced, and has a limit."""
+
+    def __init__(self, client: Any, patience: float) -> None:
+        self._client, self._patience = client, patience
+        self._ended: SimpleQueue[Any] = SimpleQueue()
+        self._expected: set[Any] = set()  # Dask cancels a future that nobody holds
+
+    def expect(self, future: Any) -> None:
+        self._expected.add(future)
+        future.add_done_callback(self._ended.put)
+
+    def next(self) -> Any:
+        step, alone, announced = min(LOOK_SECONDS, self._patience), 0.0, 0.0
+        while True:
+            with suppress(Empty):
+                self._expected.discard(future := self._ended.get(timeout=step))
+                return future
+            if self._client.status == "closed":
+                raise SpinsweepError(LOST)
+            if self._client.scheduler_info().get("workers"):
+                alone = announced = 0.0
+            elif (alone := alone + step) >= self._patience:
+                raise SpinsweepError(
+                    f"cluster: the scheduler has had no worker for {duration_text(alone)}; "
+                    "start some, or raise cluster.worker_timeout"
+                )
+            elif alone >= min(3 * announced, announced + 600):
+                announced = alone
+                waited = duration_text(alone)
+                print(f"Waiting for a worker, for {waited} so far.", file=sys.stderr, flush=True)
+
+
 class Workers:
     """A run's way to its workers. It opens only when there is work."""
 
@@ -85,14 +121,9 @@ class Workers:
         asked = _identifier(), identity.token_file
         with noticing_loss():
             identity.require("the scheduler", client.run_on_scheduler(*asked)[0], identity.token)
-            first, patience = client.submit(*asked, pure=False), 10
-            while True:
-                try:
-                    identity.require("a worker", *first.result(patience))
-                    break
-                except TimeoutError:
-                    print("Waiting for the first worker.", file=sys.stderr, flush=True)
-                    patience *= 3
+            first = Arrivals(client, self.settings.patience)
+            first.expect(client.submit(*asked, pure=False))
+            identity.require("a worker", *first.next().result())
             for address, found in client.run(*asked, on_error="ignore").items():
                 identity.require(f"the worker {address}", *found)
         return client

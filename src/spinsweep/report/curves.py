@@ -40,15 +40,14 @@ def draw_variables(
     fixed = view.usual_options(view.summary[names[0]])
     y, lines = _second_axis(view, x, [key for key in axes if key != x])
     if y:
-        fixed |= view.combinations([x, y, *without])[-1]
+        slices = _with_values(view, names[0], [x, y, *without])
+        fixed |= slices[-1]
+        figure.suptitle(text_of(fixed), fontsize=9)
+        caption += f" This is the last of {len(slices)} slices." * (len(slices) > 1)
         for name, plot in zip(names, plots, strict=True):
             _heat_map(view, plot, name, x, y, fixed, lines)
     else:
-        series = [
-            labels
-            for labels in view.combinations([x, *without])
-            if view.at(view.summary[names[0]], labels).notnull().any()
-        ] or view.combinations([x, *without])
+        series = _with_values(view, names[0], [x, *without])
         shown = spread(series, MOST_CURVES)
         for number, labels in enumerate(shown):
             exact = _exact_curves(view, x, labels)
@@ -59,6 +58,12 @@ def draw_variables(
         caption += f" {len(shown)} of {len(series)} curves are shown." * (len(shown) < len(series))
     legend(figure, plots)
     yield Drawing(file, title, caption + f" Shown at {text_of(fixed)}." * bool(fixed), figure)
+
+
+def _with_values(view: View, name: str, without: Sequence[str]) -> list[Labels]:
+    """The combinations of the other axes at which a variable has a value, or else all."""
+    every = view.combinations(without)
+    return [one for one in every if view.at(view.summary[name], one).notnull().any()] or every
 
 
 def _second_axis(view: View, x: str, others: Sequence[str]) -> tuple[str | None, dict[str, Any]]:

@@ -2,11 +2,13 @@
 
 import textwrap
 from collections.abc import Iterator
+from functools import partial
 from pkgutil import resolve_name
 
 import matplotlib
 import numpy as np
 
+from spinsweep.base.forks import Forks
 from spinsweep.pipeline.manifest import drawn_samples
 from spinsweep.pipeline.study import Study
 from spinsweep.report.curves import draw_variables
@@ -34,15 +36,17 @@ SPECIAL = {
 }
 
 
-def draw_figures(study: Study) -> list[dict[str, str]]:
+def draw_figures(study: Study, forks: int) -> list[dict[str, str]]:
     """Write figures/, and return each figure's file, title and caption."""
     view, listed = View(study, open_dataset(study.folder.path / SUMMARY).load()), []
     with study.folder.publishing(FIGURES) as built, matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
         (built / FIGURES).mkdir()
-        for drawing in _drawings(view):
-            file = f"{FIGURES}/{drawing.name}.png"
-            drawing.figure.savefig(built / file, dpi=DPI, metadata={"Software": None})
-            listed.append({"file": file, "title": drawing.title, "caption": drawing.caption})
+        with Forks(forks) as aside:
+            for drawing in _drawings(view):
+                file = f"{FIGURES}/{drawing.name}.png"
+                save = drawing.figure.savefig
+                aside.call(partial(save, built / file, dpi=DPI, metadata={"Software": None}))
+                listed.append({"file": file, "title": drawing.title, "caption": drawing.caption})
     return listed
 
 

@@ -9,7 +9,6 @@ import itertools
 import math
 import re
 import shlex
-import socket
 import subprocess
 import sys
 import time
@@ -21,13 +20,14 @@ from urllib.parse import urlsplit
 from spinsweep.base.arrays import ceil_div
 from spinsweep.base.errors import SpinsweepError
 from spinsweep.pipeline.cluster_settings import Cluster
-from spinsweep.runner.local import LOOPBACK, NO_DASHBOARD, NO_PAGES, WORKER_ENVIRONMENT
+from spinsweep.runner.local import LOOPBACK, WORKER_ENVIRONMENT
 from spinsweep.store.folder import Folder
-from spinsweep.store.hidden import ADDRESS, CERTIFICATE, KEY
+from spinsweep.store.hidden import CERTIFICATE, KEY
 
 IDLE_SECONDS = 60  # after which a worker goes; stages leave shorter gaps
 LOOK_SECONDS = 10  # between questions to the queue
 ANSWER_SECONDS = 60  # that a command of the queue may take
+MOST_REFUSALS = 10  # a minute apart, while the run has no job at all
 MOST_STILLBORN = 3  # jobs in a row that end without connecting, while there is no worker
 
 
@@ -139,11 +139,18 @@ class Scaler:
         self._order, self._scheduler, self._numbers = order, scheduler, itertools.count(1)
         self._jobs: dict[str, _Submitted] = {}
         self._looked = self._refused = -math.inf
+        self._refusals = 0  # in a row, while there was no job
         self._stillborn, self._has_worked = 0, False
 
     async def _drop(self, name: str) -> None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._jobs.pop(name).job.close(), ANSWER_SECONDS)
+
+    async def run(self) -> None:
+        self._order.folder.stored("logs").mkdir(exist_ok=True)
+        while True:
+            await self.step()
+            await asyncio.sleep(0.5)
 
     async def step(self) -> None:
         order, now = self._order, time.monotonic()
@@ -178,13 +185,14 @@ class Scaler:
                 said = " ".join(str(error).rpartition("stderr:")[2].split())
                 if isinstance(error, TimeoutError):
                     said = f"{QUEUES[self._order.settings.kind].submit} gave no answer"
-                if not self._has_worked and not self._jobs:
+                self._refusals = 0 if self._jobs else self._refusals + 1
+                if self._refusals >= (MOST_REFUSALS if self._has_worked else 1):
                     raise SpinsweepError(f"cluster: the queue refused a job: {said}") from None
                 # A limit on jobs, or a busy controller.
                 print(f"cluster: the queue refused a further job: {said}", file=sys.stderr)
                 self._refused = time.monotonic()
                 return
-            self._jobs[name] = _Submitted(job)
+            self._jobs[name], self._refusals = _Submitted(job), 0
 
     async def _forget_dead(self, waiting: list[str]) -> None:
         order, self._looked = self._order, time.monotonic()
@@ -203,39 +211,3 @@ class Scaler:
                 raise SpinsweepError(
                     f"cluster: job {one.job.job_id} ended before it connected; {hint}"
                 )
-
-
-async def open_scheduler(settings: Cluster, security: Any) -> Any:
-    from distributed import Scheduler
-
-    class CountingRetirements(Scheduler):
-        """As deaths. Work that outlasts every worker would otherwise start over forever."""
-
-        async def remove_worker(self, address: str, **options: Any) -> Any:
-            return await super().remove_worker(address, **options | {"expected": False})
-
-    try:
-        return await CountingRetirements(
-            protocol="tls://",
-            host=None if settings.interface else settings.host or socket.gethostname(),
-            interface=settings.interface,
-            port=0,
-            security=security,
-            **NO_DASHBOARD,
-        )
-    except (OSError, ValueError, RuntimeError) as error:
-        cause = error.__cause__ or error
-        raise SpinsweepError(f"cluster: cannot listen on that host or interface: {cause}") from None
-
-
-async def serve_queue(order: Order, security: Any) -> None:
-    import dask
-
-    dask.config.set(NO_PAGES)
-    order.folder.stored("logs").mkdir(exist_ok=True)
-    scheduler = await open_scheduler(order.settings, security)
-    order.folder.commit(order.folder.stored(ADDRESS), scheduler.address.encode())
-    scaler = Scaler(order, scheduler)
-    while True:
-        await scaler.step()
-        await asyncio.sleep(0.5)

@@ -1,3 +1,4 @@
+<<<<<<< Updated upstream
 """Starts and stops the process that holds a run's cluster, and connects to a scheduler."""
 
 import json
@@ -11,11 +12,26 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+=======
+"""Has a server hold a run's cluster, and connects to a scheduler."""
+
+import os
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+>>>>>>> Stashed changes
 from spinsweep.base.errors import InputError, SpinsweepError
 from spinsweep.pipeline.config import Config
 from spinsweep.pipeline.workers import LOST
 from spinsweep.runner.batch_queue import cancel_jobs
 from spinsweep.runner.lifeline import is_alive
+<<<<<<< Updated upstream
 from spinsweep.runner.local import WORKER_ENVIRONMENT
 from spinsweep.runner.run import Run
 from spinsweep.store import files
@@ -68,6 +84,45 @@ class Server:
 
 def open_client(config: Config, server: int | None) -> Any:
     """Of the server with this pid, or else of the config's address."""
+=======
+from spinsweep.runner.run import Run
+from spinsweep.runner.server import Server
+from spinsweep.store import files
+from spinsweep.store.hidden import ADDRESS, CERTIFICATE, KEY, SOCKET
+
+
+@contextmanager
+def serving(server: Server, run: Run, cores: int, stages: bool) -> Iterator[None]:
+    """With `stages`, it also does those of Snakemake's jobs. The caller holds the folder."""
+    config, folder, name = run.config, run.config.folder, f"spin-{uuid.uuid4().hex[:10]}"
+
+    def forget() -> None:
+        for file in ADDRESS, CERTIFICATE, KEY, SOCKET:
+            files.remove(folder.stored(file))
+
+    forget()
+    try:
+        folder.commit(folder.stored(SOCKET), os.fsencode(server.socket), durable=False)
+        server.hand_over({
+            "results": str(folder.path),
+            "config": config.resolved if stages else None,
+            "cluster": config.cluster.resolved,
+            "cores": cores,
+            "workers": run.workers(cores),
+            "processes": run.uses_processes(cores),
+            "memory": run.job_memory,
+            "name": name,
+        })  # fmt: skip
+        yield
+    finally:
+        server.stop()
+        cancel_jobs(config.cluster.kind, name)
+        forget()
+
+
+def open_client(config: Config, server: psutil.Process | None) -> Any:
+    """Of this server, or else of the config's address."""
+>>>>>>> Stashed changes
     from distributed import Client, Security
 
     settings, stored = config.cluster, config.folder.stored

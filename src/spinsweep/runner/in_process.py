@@ -14,10 +14,11 @@ from spinsweep.base.machine import usable_cores
 from spinsweep.base.validation import Count, Validated
 from spinsweep.pipeline.config import load_config
 from spinsweep.pipeline.workers import Workers
+from spinsweep.runner.cluster import open_client, serving
 from spinsweep.runner.local import local_cluster
 from spinsweep.runner.run import Run
+from spinsweep.runner.server import Server
 from spinsweep.runner.stages import closing_lines, require_success, run_stage
-from spinsweep.runner.workers import Server, open_client
 from spinsweep.store.datasets import open_dataset
 from spinsweep.store.folder import SUMMARY
 
@@ -53,9 +54,10 @@ def run(
                 return stack.enter_context(Client(cluster, set_as_default=False))
             planned.require_cluster()
             stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # of a lost scheduler
-            server = Server(planned, cores)
-            stack.callback(server.stop)
-            return stack.enter_context(open_client(planned.config, server.pid))
+            if settings.address is not None:
+                return stack.enter_context(open_client(planned.config, None))
+            stack.enter_context(serving(server := Server(), planned, cores, stages=False))
+            return stack.enter_context(open_client(planned.config, server.process))
 
         settings = planned.config.cluster
         workers = Workers(lambda: client or own_client(), settings, planned.config.folder)

@@ -3,25 +3,24 @@
 import os
 import threading
 import time
-from collections.abc import Callable
+from contextlib import suppress
 
 import psutil
 
-
-def is_alive(pid: int) -> bool:
-    try:
-        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+LOOK_SECONDS = 0.1
 
 
-def end_with(pid: int, last_act: Callable[[], object] = int) -> None:
+def is_alive(process: psutil.Process) -> bool:
+    """A Process knows when it started, so it is not taken for a later one with its pid."""
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def end_with(*processes: psutil.Process) -> None:
     def watch() -> None:
-        while is_alive(pid):
-            time.sleep(0.1)
-        try:
-            last_act()
-        finally:
-            os._exit(1)
+        while all(map(is_alive, processes)):
+            time.sleep(LOOK_SECONDS)
+        os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -1,16 +1,9 @@
-"""Dask workers on this machine: threads of this process, or processes that are kept alive."""
+"""Dask's settings on this machine, and a cluster of threads within this process."""
 
-import asyncio
 import logging
-import os
-import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
-
-from spinsweep.base.errors import SpinsweepError
-from spinsweep.store.folder import Folder
 
 # The status pages would answer anyone, without credentials.
 NO_PAGES: dict[str, Any] = {
@@ -36,7 +29,12 @@ WORKER_ENVIRONMENT = {
     "MALLOC_TRIM_THRESHOLD_": str(2**27),
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
 }
-MOST_FALSE_STARTS = 3
+
+
+def silence_dask() -> None:
+    """For good. It would log a lost scheduler or worker with tracebacks."""
+    for name in "distributed", "tornado", "asyncio":
+        logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
 @contextmanager
@@ -63,15 +61,3 @@ def local_cluster(threads: int) -> Iterator[Any]:
         ) as cluster,
     ):
         yield cluster
-
-
-async def keep_worker(folder: Folder, threads: int) -> None:
-    """Start it anew whenever it dies. Dask's nanny gives up on one that is killed as it starts."""
-    line = "-P", "-m", "spinsweep.runner.worker", str(folder.path), str(threads), str(os.getpid())
-    false_starts = 0
-    while false_starts < MOST_FALSE_STARTS:
-        started = time.monotonic()
-        worker = await asyncio.create_subprocess_exec(sys.executable, *line)
-        gave_up = await worker.wait() > 0 and time.monotonic() - started < 60
-        false_starts = (false_starts + 1) * gave_up
-    raise SpinsweepError("cluster: a worker on this machine keeps ending as it starts")

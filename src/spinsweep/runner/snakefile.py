@@ -1,9 +1,9 @@
 """What the Snakefile needs: the files of each rule, and what happens around the jobs."""
 
-import json
 import os
 import shlex
 import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,14 +12,16 @@ from typing import Any, ClassVar
 from spinsweep.analysis import ANALYSES
 from spinsweep.base.errors import InputError, SpinsweepError
 from spinsweep.pipeline.config import read_yaml, resolve_config
+from spinsweep.runner.cluster import serving
 from spinsweep.runner.run import Run
+from spinsweep.runner.server import Server
 from spinsweep.runner.stages import Stage, closing_lines, require_success
-from spinsweep.runner.workers import Server
 from spinsweep.store.folder import REPORT, Folder
-from spinsweep.store.hidden import DONE, HANDOVER
+from spinsweep.store.hidden import DONE, SOCKET
 
 WORKFLOW = Path(__file__).parent.parent / "workflow"
 SNAKEFILE = str(WORKFLOW / "Snakefile")
+JOB = str(Path(__file__).with_name("job.py"))
 DEFAULT_CONFIG = "config/config.yaml"
 
 
@@ -53,7 +55,7 @@ def _read_config(workflow: Any) -> Run:
 class Sweep:
     """One Snakemake run of a config."""
 
-    prepared: ClassVar[Run | None] = None  # by `spinsweep run`, which then speaks for itself
+    prepared: ClassVar[Run | None] = None  # by `spinsweep run`, which serves and speaks itself
 
     def __init__(self, workflow: Any) -> None:
         with _one_line_errors():
@@ -95,23 +97,24 @@ class Sweep:
         return inputs
 
     def command(self, stage: str) -> Callable[[Any], str]:
-        # -P keeps a user's own files in the working directory from shadowing a module.
-        job = [sys.executable, "-P", "-m", "spinsweep.runner.job", str(self._config.folder.path)]
+        job = [sys.executable, "-I", "-S", JOB, str(self._config.folder.stored(SOCKET))]
         return lambda wildcards: shlex.join([*job, stage, wildcards.get("study", "")])
 
     def start(self) -> None:
-        """Take the results folder, hand the config to the jobs, and start their cluster."""
-        folder = self._config.folder
+        """Take the results folder, and start the server that does the jobs' stages."""
+        if Sweep.prepared:
+            return
         with _one_line_errors():
             self._run.require_cluster()
             self._started.enter_context(self._run.claiming_folder())
-            server = Server(self._run, self._workflow.cores)
-            self._started.callback(server.stop)
-            handover = {"config": self._config.resolved, "run": os.getpid(), "cluster": server.pid}
-            folder.commit(folder.stored(HANDOVER), json.dumps(handover).encode())
+            cores = self._workflow.cores
+            self._started.enter_context(serving(Server(), self._run, cores, stages=True))
 
     def finish(self, succeeded: bool) -> None:
         self._started.close()
+        for thread in threading.enumerate():
+            if isinstance(thread, threading.Timer):
+                thread.cancel()  # Snakemake's limit on jobs per second would hold up the exit
         if succeeded and not Sweep.prepared:
             print(*closing_lines(self._config, self._run.stages), sep="\n", flush=True)
             with _one_line_errors():

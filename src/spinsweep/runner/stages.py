@@ -125,7 +125,10 @@ def _withdraw(stages: list[Stage], stage: Stage) -> None:
         stage.folder.withdraw(owner)
 
 
-def run_stage(config: Config, stages: list[Stage], stage: Stage, workers: Workers) -> None:
+def run_stage(
+    config: Config, stages: list[Stage], stage: Stage, workers: Workers, forks: int = 1
+) -> None:
+    """It may fork so many processes, which a caller with threads of its own cannot allow."""
     if stage.folder.stored(SUSPECT).exists() and not stage.after:
         for problem in verify(stage.folder)[1][:MOST_SHOWN]:
             print(f"repairing: {problem}", file=sys.stderr, flush=True)
@@ -153,7 +156,7 @@ def run_stage(config: Config, stages: list[Stage], stage: Stage, workers: Worker
         from spinsweep.report.figures import draw_figures
 
         with keeping(study.folder):
-            outcome = draw_figures(study)
+            outcome = draw_figures(study, forks)
         said = f"{len(outcome)} figures drawn"
     else:
         said = measure_study(study, stage.name, workers)

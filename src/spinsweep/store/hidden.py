@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 STORE, MANIFEST, DONE, PUBLISHED, CHECKSUMS = ".store", "manifest", "done", "published", "checksums"
 INPUTS, PILOTS, MEASURED, FAILED = "inputs", "pilots", "measured", "failed"
 SUSPECT, ASIDE = "suspect", "damaged"
-RUN, HANDOVER, ADDRESS, CERTIFICATE, KEY = "run", "run.json", "scheduler", "run.crt", "run.key"
+RUN, SOCKET, ADDRESS, CERTIFICATE, KEY = "run", "socket", "scheduler", "run.crt", "run.key"
 
 
 def require_known_format(version: Any, path: Path) -> None:
