@@ -1,18 +1,3 @@
-<<<<<<< Updated upstream
-"""Starts and stops the process that holds a run's cluster, and connects to a scheduler."""
-
-import json
-import os
-import signal
-import subprocess
-import sys
-import time
-import uuid
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
-
-=======
 """Has a server hold a run's cluster, and connects to a scheduler."""
 
 import os
@@ -25,66 +10,11 @@ from typing import Any
 
 import psutil
 
->>>>>>> Stashed changes
 from spinsweep.base.errors import InputError, SpinsweepError
 from spinsweep.pipeline.config import Config
 from spinsweep.pipeline.workers import LOST
 from spinsweep.runner.batch_queue import cancel_jobs
 from spinsweep.runner.lifeline import is_alive
-<<<<<<< Updated upstream
-from spinsweep.runner.local import WORKER_ENVIRONMENT
-from spinsweep.runner.run import Run
-from spinsweep.store import files
-from spinsweep.store.hidden import ADDRESS, CERTIFICATE, KEY
-
-
-class Server:
-    """It ends with this process, however that ends, and takes its jobs along."""
-
-    def __init__(self, run: Run, cores: int) -> None:
-        self._config, self._name = run.config, f"spin-{uuid.uuid4().hex[:10]}"
-        self._process: subprocess.Popen[bytes] | None = None
-        self._forget()
-        if run.config.cluster.address is not None:
-            return
-        request = {
-            "settings": run.config.cluster.resolved,
-            "workers": run.workers(cores),
-            "processes": run.uses_processes(cores),
-            "memory": run.job_memory,
-            "name": self._name,
-            "run": os.getpid(),
-        }
-        # -P keeps a user's own files in the working directory from shadowing a module.
-        program = [sys.executable, "-P", "-m", "spinsweep.runner.serve"]
-        self._process = subprocess.Popen(
-            [*program, run.config.folder.path, json.dumps(request)],
-            stdin=subprocess.DEVNULL,
-            env={**os.environ, **WORKER_ENVIRONMENT},
-            start_new_session=True,  # Ctrl-C is for the run, whose end also ends this
-        )
-
-    @property
-    def pid(self) -> int | None:
-        return self._process.pid if self._process else None
-
-    def _forget(self) -> None:
-        for name in ADDRESS, CERTIFICATE, KEY:
-            files.remove(self._config.folder.stored(name))
-
-    def stop(self) -> None:
-        if self._process:
-            with suppress(ProcessLookupError):  # with its workers, and any sbatch under way
-                os.killpg(self._process.pid, signal.SIGTERM)
-            self._process.wait()
-            cancel_jobs(self._config.cluster.kind, self._name)
-            self._process = None
-        self._forget()
-
-
-def open_client(config: Config, server: int | None) -> Any:
-    """Of the server with this pid, or else of the config's address."""
-=======
 from spinsweep.runner.run import Run
 from spinsweep.runner.server import Server
 from spinsweep.store import files
@@ -122,7 +52,6 @@ def serving(server: Server, run: Run, cores: int, stages: bool) -> Iterator[None
 
 def open_client(config: Config, server: psutil.Process | None) -> Any:
     """Of this server, or else of the config's address."""
->>>>>>> Stashed changes
     from distributed import Client, Security
 
     settings, stored = config.cluster, config.folder.stored
