@@ -57,7 +57,7 @@ def start(line: Sequence[Any], folder: Path, cores: int = 2, **environment: str)
     return psutil.Popen(
         ["taskset", "-c", ",".join(map(str, CORES[:cores])), sys.executable, *line],
         cwd=folder,
-        env={**os.environ, **environment},
+        env={**os.environ, "PYTHONDONTWRITEBYTECODE": "", **environment},  # as after an install
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,

@@ -51,7 +51,7 @@ def run_workflow(path: str, cores: int | None, server: Server) -> None:
     if not all(stage.is_done() for stage in run.stages):
         run.require_cluster()
         cores = cores or usable_cores()
-        with run.claiming_folder(), serving(server, run, cores, stages=True):
+        with run.claiming_folder(), serving(server, run, cores):
             _call_snakemake(cores)
     print(*closing_lines(run.config, run.stages), sep="\n", flush=True)
     require_success(run.stages)

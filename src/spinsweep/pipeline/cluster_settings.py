@@ -78,7 +78,7 @@ class Cluster(Validated):
     workers: Count | None = None
     """Local: at most this many. The default is one for each core of the run."""
     processes: Annotated[bool | None, OrAuto] = None
-    """Local: workers as processes and not threads. By default, for 1,000 units or more."""
+    """Local: workers as processes and not threads. `ss.run` takes threads for under 1,000 units."""
 
     cores: Annotated[Count, Field(le=4096)] = 1
     """Of each job in the queue."""

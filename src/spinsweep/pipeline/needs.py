@@ -2,9 +2,10 @@
 
 import os
 import shutil
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from spinsweep.base.arrays import ceil_div
@@ -29,6 +30,7 @@ class Needs:
     memory: float = 0  # for one worker
     disk: float = 0  # before compression
     units: int = 0
+    analysis_seconds: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 
 
 def check_needs(config: Config) -> dict[str, Needs]:
@@ -83,9 +85,11 @@ def _add(needs: Needs, study: Study, point: Point, rungs: int, here: bool) -> No
     needs.seconds += groups * blocks * first.seconds()
     if blocks and recipe.burn_in is None:
         needs.seconds += groups * pilot_seconds(batch)
-    seconds, memory = 0.0, rungs * first.memory() * bool(blocks)
-    for options in study.analyses.values():
-        seconds += options.kind.seconds(model, recipe.samples, list(options.cells.values()))
+    memory = rungs * first.memory() * bool(blocks)
+    for name, options in study.analyses.items():
+        each = options.kind.seconds(model, recipe.samples, list(options.cells.values()))
+        needs.analysis_seconds[name] += recipe.realizations * each
+        needs.seconds += recipe.realizations * each
         memory = max(memory, options.kind.memory(model, recipe.samples))
 
     arrays = 2 + len(model.observables)
@@ -94,7 +98,6 @@ def _add(needs: Needs, study: Study, point: Point, rungs: int, here: bool) -> No
     needs.disk += groups * FILE_BYTES * ((arrays + 3) * blocks + 2 * len(study.analyses))
     needs.points += 1
     needs.units += groups * max(1, blocks)
-    needs.seconds += recipe.realizations * seconds
     if memory > needs.memory:
         require_memory(
             here * memory, f"the point {study.describe(point.index)}" if point.index else "this"

@@ -22,8 +22,8 @@ from spinsweep.store.hidden import ADDRESS, CERTIFICATE, KEY, SOCKET
 
 
 @contextmanager
-def serving(server: Server, run: Run, cores: int, stages: bool) -> Iterator[None]:
-    """With `stages`, it also does those of Snakemake's jobs. The caller holds the folder."""
+def serving(server: Server, run: Run, cores: int) -> Iterator[None]:
+    """The caller holds the results folder."""
     config, folder, name = run.config, run.config.folder, f"spin-{uuid.uuid4().hex[:10]}"
 
     def forget() -> None:
@@ -35,7 +35,7 @@ def serving(server: Server, run: Run, cores: int, stages: bool) -> Iterator[None
         folder.commit(folder.stored(SOCKET), os.fsencode(server.socket), durable=False)
         server.hand_over({
             "results": str(folder.path),
-            "config": config.resolved if stages else None,
+            "config": config.resolved if run.served else None,
             "cluster": config.cluster.resolved,
             "cores": cores,
             "workers": run.workers(cores),

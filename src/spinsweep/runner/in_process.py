@@ -41,7 +41,7 @@ def run(
     cores = _Cores(cores=cores).cores or usable_cores()
     if client is not None and not hasattr(client, "submit"):
         raise InputError(f"must be a distributed.Client, not {type(client).__name__}", "client")
-    planned = Run(load_config(config))
+    planned = Run(load_config(config), served=False)
     with ExitStack() as stack:
         stack.enter_context(planned.claiming_folder())
 
@@ -56,7 +56,7 @@ def run(
             stack.enter_context(silence_logging_cmgr(logging.CRITICAL))  # of a lost scheduler
             if settings.address is not None:
                 return stack.enter_context(open_client(planned.config, None))
-            stack.enter_context(serving(server := Server(), planned, cores, stages=False))
+            stack.enter_context(serving(server := Server(), planned, cores))
             return stack.enter_context(open_client(planned.config, server.process))
 
         settings = planned.config.cluster

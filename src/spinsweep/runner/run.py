@@ -16,12 +16,13 @@ from spinsweep.runner.stages import list_stages
 from spinsweep.store.hidden import RUN
 
 WORKER_BYTES = 2**29  # of a process, before any work
-MANY_UNITS = 1000  # from here on, the start of processes is worth their freedom from the GIL
+MANY_UNITS = 1000  # from here on, freedom from the GIL is worth the start of a server
 
 
 class Run:
-    def __init__(self, config: Config) -> None:
-        self.config, self.needs = config, check_needs(config)
+    def __init__(self, config: Config, served: bool = True) -> None:
+        """`served`: whether a server does its stages, which forks workers at little cost."""
+        self.config, self.served, self.needs = config, served, check_needs(config)
         self.stages = list_stages(config)
         self._unit_memory = max(needs.memory for needs in self.needs.values())
         if self.job_memory < (least := self._unit_memory + WORKER_BYTES):
@@ -45,9 +46,12 @@ class Run:
 
     def uses_processes(self, cores: int) -> bool:
         settings = self.config.cluster
+        if settings.processes is not None:
+            return settings.processes
         many = sum(needs.units for needs in self.needs.values()) >= MANY_UNITS
-        wanted = many and min(cores, settings.workers or cores) > 1
-        return wanted if settings.processes is None else settings.processes
+        wanted = min(cores, settings.workers or cores)
+        all_fit = workers_that_fit(wanted, self._unit_memory + WORKER_BYTES) == wanted
+        return wanted > 1 and (many or (self.served and all_fit))
 
     def require_cluster(self) -> None:
         """Refuse a cluster that cannot be used from this machine."""

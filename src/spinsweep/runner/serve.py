@@ -40,7 +40,6 @@ from spinsweep.runner.worker import hold_worker
 from spinsweep.store.folder import Folder
 
 MOST_FALSE_STARTS = 3
-FOR_DASK = "distributed", "pandas"  # each of Dask's processes asks pandas for its version
 FOR_STAGES = "dask.array", "spinsweep.report.figures", "spinsweep.report.page"
 
 
@@ -194,8 +193,8 @@ def main(run: str, listener: str, private: str) -> None:
     try:
         with suppress(psutil.NoSuchProcess):
             family = Family(psutil.Process(int(run)))
-            for module in FOR_DASK:
-                import_module(module)
+            # Each of Dask's processes asks for these, which imports pandas and starts a program.
+            import_module("distributed.versions").get_versions()
             silence_dask()
             if (request := sys.stdin.readline()).endswith("\n"):
                 _serve(family, json.loads(request), socket.socket(fileno=int(listener)))

@@ -22,6 +22,7 @@ from spinsweep.store.hidden import DONE, SOCKET
 WORKFLOW = Path(__file__).parent.parent / "workflow"
 SNAKEFILE = str(WORKFLOW / "Snakefile")
 JOB = str(Path(__file__).with_name("job.py"))
+BRIEF_SECONDS = 1.0
 DEFAULT_CONFIG = "config/config.yaml"
 
 
@@ -96,6 +97,15 @@ class Sweep:
 
         return inputs
 
+    def threads(self, analysis: str) -> Callable[[Any], int]:
+        """A brief analysis takes none, and so fills the gaps that another stage leaves."""
+
+        def count(wildcards: Any) -> int:
+            brief = self._run.needs[wildcards.study].analysis_seconds[analysis] < BRIEF_SECONDS
+            return 0 if brief else self._workflow.cores
+
+        return count
+
     def command(self, stage: str) -> Callable[[Any], str]:
         job = [sys.executable, "-I", "-S", JOB, str(self._config.folder.stored(SOCKET))]
         return lambda wildcards: shlex.join([*job, stage, wildcards.get("study", "")])
@@ -107,8 +117,7 @@ class Sweep:
         with _one_line_errors():
             self._run.require_cluster()
             self._started.enter_context(self._run.claiming_folder())
-            cores = self._workflow.cores
-            self._started.enter_context(serving(Server(), self._run, cores, stages=True))
+            self._started.enter_context(serving(Server(), self._run, self._workflow.cores))
 
     def finish(self, succeeded: bool) -> None:
         self._started.close()

@@ -13,7 +13,7 @@ for analysis in sweep.analyses:
         localrule: True
         conda:
             "../envs/spinsweep.yaml"
-        threads: workflow.cores
+        threads: sweep.threads(analysis)
         params:
             job=sweep.command(analysis),
         shell:
