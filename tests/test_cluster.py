@@ -250,8 +250,8 @@ def tls_cluster(security, processes):
 
 def test_a_run_outlives_a_worker_that_is_killed_as_it_starts(here, command, write_config):
     run = command("spinsweep", "run", write_config(study(None, [], L=4, T=3)), wait=False)
-    [worker] = wait_until(lambda: processes_in(here, "spin-worker"))
-    worker.kill()
+    for worker in wait_until(lambda: processes_in(here, "spin-worker")):
+        worker.kill()
     assert run.wait(120) == 0
     assert not processes_in(here)
 

@@ -132,7 +132,8 @@ def run_stage(
     if stage.folder.stored(SUSPECT).exists() and not stage.after:
         for problem in verify(stage.folder)[1][:MOST_SHOWN]:
             print(f"repairing: {problem}", file=sys.stderr, flush=True)
-    _withdraw(stages, stage)
+    with config.folder.in_turn():  # stages that run together outdate the same files
+        _withdraw(stages, stage)
     workers.failures.clear()
     started, study = time.monotonic(), stage.study
     outcome: Any = None

@@ -4,7 +4,7 @@ import errno
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -69,6 +69,10 @@ class HiddenStore:
             yield
         finally:
             lock.release()
+
+    def in_turn(self) -> AbstractContextManager[Any]:
+        """Wait for the other processes of the run that holds the folder."""
+        return FileLock(self.stored("turn")).acquire(poll_interval=0.005)
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
