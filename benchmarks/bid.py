@@ -48,7 +48,7 @@ def files() -> Iterator[Row]:
             ours, found = best_of_three(lambda: open_file(path).values)
             theirs, _ = best_of_three(lambda: pd.read_csv(path, index_col=0).to_numpy())
             name = f"CSV of {kind}, {len(values):,} × {values.shape[1]:,}"
-            yield Row(name, "pandas", "ms", 1e3 * ours, 1e3 * theirs, 1, np.allclose(found, values))
+            yield Row(name, "pandas", "ms", 1e3 * ours, 1e3 * theirs, 2, np.allclose(found, values))
 
 
 def fit(dadapy_python: str) -> Iterator[Row]:

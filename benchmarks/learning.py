@@ -60,4 +60,4 @@ def rbm() -> Iterator[Row]:
     yield from compare("MNIST", digits, 500, 100, (2.5, 3))
     prototypes = rng.random((20, 300)) < 0.5
     dense = prototypes[rng.integers(20, size=3000)] ^ (rng.random((3000, 300)) < 0.1)
-    yield from compare("half of the bits set", dense.astype(np.float32), 70, 32, (None, None))
+    yield from compare("half of the bits set", dense.astype(np.float32), 70, 32, (2, 2))

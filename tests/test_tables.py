@@ -129,10 +129,26 @@ def test_large_tables_name_their_damage_too(tmp_path, cell, damage):
         read(tmp_path, "\n".join(map(",".join, rows)))
 
 
-@settings(max_examples=1000)
-@given(st.text("0123456789", max_size=22), st.text("01.e+-truE", max_size=7))
-def test_the_compiled_parser_agrees_with_python_or_gives_up(start, end):
-    values, cell = np.zeros((1, 1)), start + end
+@pytest.mark.parametrize("late", ["7", "-12", "0.5"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r\r\n"])
+def test_a_late_value_widens_the_rows_before_it(either_parser, tmp_path, late, end):
+    table = read(tmp_path, (PLAIN * 60 + f"1,0,{late},1\n" + PLAIN).replace("\n", end))
+    assert table.values.tolist() == [*BITS * 60, [1, 0, float(late), 1], *BITS]
+    assert table.values.dtype == {"7": np.int8, "-12": np.int64, "0.5": float}[late]
+    assert table.lines[-1] == (489 if end == "\r\r\n" else 245)
+
+
+WORDS = st.builds(
+    str.__add__, st.sampled_from(["true", "FALSE", "Yes", "no", "tru"]), st.text("e1", max_size=1)
+)
+
+
+@settings(max_examples=400)
+@given(
+    st.from_regex(r"-?0{0,22}[0-9]{0,9}(\.0{0,9}[0-9]{0,21})?[01.e+-]{0,5}", fullmatch=True) | WORDS
+)
+def test_the_compiled_parser_agrees_with_python_or_gives_up(cell):
+    values = np.zeros((1, 1))
     text = np.frombuffer(f"{cell}\n".encode(), np.uint8)
     if parse(text, 0, ord(","), ord("."), np.ones(1, bool), values)[1]:
         assert values[0, 0] == number(cell)

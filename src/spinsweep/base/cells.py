@@ -6,10 +6,15 @@ import numpy as np
 
 from spinsweep.base.arrays import Array
 from spinsweep.base.jit import inlined, kernel
+from spinsweep.base.vector import trailing_zeros
 
-NEWLINE, TAB, SPACE, QUOTE, PLUS, MINUS, ZERO, EXPONENT = b'\n\t "+-0e'
+RETURN, NEWLINE, TAB, SPACE, QUOTE, PLUS, MINUS, ZERO, EXPONENT = b'\r\n\t "+-0e'
 COMMENTS = tuple(b"#%`")
-TRUE, FALSE, YES, NO = (int.from_bytes(word) for word in (b"true", b"false", b"yes", b"no"))
+TRUE, FALSE, YES, NO = (
+    np.uint64(int.from_bytes(word, "little")) for word in (b"true", b"false", b"yes", b"no")
+)
+EACH = np.uint64(0x0101010101010101)  # byte of a word
+TENS = 10 ** np.arange(9, dtype=np.uint64)
 MOST_DIGITS, REACH = 19, 250  # what fits in 64 bits, and exponents that cannot overflow
 # Each power of ten as the sum of two floats
 POWERS = np.array(
@@ -52,26 +57,59 @@ def _digits(text: Array, at: int, value: np.uint64) -> tuple[int, np.uint64]:
 
 
 @inlined
+def _word(text: Array, at: int) -> np.uint64:
+    """The next eight bytes, with the first as the lowest."""
+    word = np.uint64(0)
+    if at + 8 <= len(text):  # LLVM makes one load of these
+        for k in range(8):
+            word |= np.uint64(text[np.uint64(at) + np.uint64(k)]) << np.uint64(8 * k)
+        return word
+    for k in range(len(text) - at):
+        word |= np.uint64(text[at + k]) << np.uint64(8 * k)
+    return word
+
+
+@inlined
+def _many_digits(text: Array, at: int, value: np.uint64) -> tuple[int, np.uint64]:
+    """As `_digits`, but eight at once, with no branch on where they end."""
+    while True:
+        x = _word(text, at) ^ np.uint64(ZERO) * EACH
+        others = (x | (x + np.uint64(0x76) * EACH)) & np.uint64(0x80) * EACH
+        count = np.int64(trailing_zeros(others)) >> 3
+        half = np.uint64(32 - 4 * count)
+        x = x << half << half
+        x = (x * TENS[1] + (x >> np.uint64(8))) & np.uint64(0x00FF00FF00FF00FF)
+        x = (x * TENS[2] + (x >> np.uint64(16))) & np.uint64(0x0000FFFF0000FFFF)
+        x = (x * TENS[4] + (x >> np.uint64(32))) & np.uint64(0xFFFFFFFF)
+        at, value = at + count, value * TENS[np.uint64(count)] + x
+        if count < 8:
+            return at, value
+
+
+@inlined
+def _truth(text: Array, at: int) -> tuple[int, float]:
+    word = _word(text, at) | np.uint64(SPACE) * EACH  # in lower case
+    true, false = word % np.uint64(2**32) == TRUE, word % np.uint64(2**40) == FALSE
+    yes, no = word % np.uint64(2**24) == YES, word % np.uint64(2**16) == NO
+    length = 4 * true + 5 * false + 3 * yes + 2 * no
+    return at + length, 1.0 * (true | yes) if length else np.nan
+
+
+@inlined
 def _number(text: Array, at: int, mark: int) -> tuple[int, float]:
     """Where a number or a truth value ends, and its value: NaN unless it is plain."""
     if _byte(text, at) > ZERO + 9:
-        word, start = 0, at
-        while _byte(text, at) | SPACE >= ord("a") and _byte(text, at) | SPACE <= ord("z"):
-            at, word = at + 1, word << 8 | _byte(text, at) | SPACE
-        known = (word == TRUE) | (word == FALSE) | (word == YES) | (word == NO)
-        return at, 1.0 * ((word == TRUE) | (word == YES)) if known and at < start + 6 else np.nan
+        return _truth(text, at)
     sign = 1 - 2 * (_byte(text, at) == MINUS)
-    start = at + ((sign < 0) | (_byte(text, at) == PLUS))
-    at, digits = _digits(text, start, np.uint64(0))
-    count, exponent = at - start, 0
+    first = at + ((sign < 0) | (_byte(text, at) == PLUS))
+    at, digits = _digits(text, first, np.uint64(0))
+    count, exponent = at - first, 0
     if _byte(text, at) == mark and count:
-        start = at = at + 1
-        if not digits and count == 1:  # leading zeros take no room
-            while _byte(text, at) == ZERO and ZERO <= _byte(text, at + 1) <= ZERO + 9:
-                at += 1
-            count = start - at
-        at, digits = _digits(text, at, digits)
+        start = at + 1
+        at, digits = _many_digits(text, start, digits)
         count, exponent = (count + at - start) * (at > start), start - at
+    while count > MOST_DIGITS and _byte(text, first) in (ZERO, mark):  # which take no room
+        count, first = count - (_byte(text, first) == ZERO), first + 1
     if _byte(text, at) | SPACE == EXPONENT:
         down = _byte(text, at + 1) == MINUS
         start = at + 1 + (down | (_byte(text, at + 1) == PLUS))
@@ -93,7 +131,7 @@ def _past_blanks(text: Array, at: int, separator: int) -> int:
 @inlined
 def _past_label(text: Array, at: int, separator: int) -> int:
     quotes, quoted = _byte(text, at) == QUOTE, False
-    while _byte(text, at) != NEWLINE:
+    while _byte(text, at) != NEWLINE and _byte(text, at) != RETURN:
         byte = _byte(text, at)
         quoted ^= quotes and byte == QUOTE
         if not quoted and (byte == separator or (byte == TAB and separator == SPACE)):
@@ -108,7 +146,8 @@ def parse(
 ) -> tuple[int, int]:
     """Fill rows of `values` from the lines at a place; return the next place, and the rows.
 
-    `text` ends with a newline. A space as the separator stands for any blanks.
+    `text` ends with a newline. A space as the separator stands for any blanks. Values of one
+    byte take only single digits.
     """
     for row in range(len(values)):
         start, filled = at, np.uint64(0)
@@ -119,9 +158,20 @@ def parse(
             return start, row
         for column in range(len(is_data)):
             if is_data[column]:
+                minus = _byte(text, at) == MINUS
+                digit = _byte(text, at + minus) - ZERO
+                if 0 <= digit <= 9 and _byte(text, at + minus + 1) == separator:  # most cells
+                    values[row, filled] = digit * (1 - 2 * minus)
+                    at, filled = (
+                        _past_blanks(text, at + minus + 2, separator),
+                        filled + np.uint64(1),
+                    )
+                    continue
                 quoted = _byte(text, at) == QUOTE
                 at, value = _number(text, at + quoted, mark)
                 if np.isnan(value) or (quoted and _byte(text, at) != QUOTE):
+                    return start, row
+                if values.itemsize == 1 and not (abs(value) < 10 and value == int(value)):
                     return start, row
                 values[row, filled] = value
                 at, filled = at + quoted, filled + np.uint64(1)
@@ -134,7 +184,7 @@ def parse(
                 at = _past_blanks(text, at + 1, separator)
             elif column < len(is_data) - 1:
                 return start, row
-        while _byte(text, at) == separator or _byte(text, at) == SPACE:
+        while _byte(text, at) in (separator, SPACE, RETURN):
             at += 1
         if _byte(text, at) != NEWLINE:
             return start, row

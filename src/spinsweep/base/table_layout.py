@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -48,6 +49,7 @@ def split(line: str, separator: str) -> list[str]:
     return cells
 
 
+@lru_cache(maxsize=256)  # most tables have few different cells
 def number(cell: str) -> float:
     """A cell's value, with either decimal mark; NaN if it has none."""
     cell = cell.replace("−", "-")

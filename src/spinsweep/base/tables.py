@@ -1,14 +1,16 @@
 """Text tables as arrays: CSV, TSV, white space, and lines of 0s and 1s."""
 
+import codecs
 import csv
 import math
+import mmap
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -32,8 +34,7 @@ from spinsweep.base.table_layout import (
 
 FEW_BYTES = 2**18  # which Python parses before Numba is imported
 HEAD_LINES, HEAD_BYTES = 200, 2**22  # that show the layout; of long lines, 24 do
-BLANK = ' \t,;|"\n'
-PART = 2**17  # values that are parsed at once
+BLANK = ' \t,;|"\r\n'
 
 
 @dataclass(frozen=True)
@@ -47,24 +48,29 @@ class Table:
 
 
 class _Text:
-    """A file's bytes, and how far they have been read."""
+    """A file's bytes, which end in a newline, and how far they have been read."""
 
     def __init__(self, path: Path) -> None:
         with path.open("rb") as file:
-            if b"\0" in file.read(4096):
-                kinds = "a .npy, .npz, .zarr or .nc file"
-                raise InputError(f"{path} is not a table in UTF-8 text, nor named as {kinds}")
-        require_memory(4 * path.stat().st_size, str(path))
-        data = path.read_text("utf-8-sig", "backslashreplace").encode()
-        self.data = data if data.endswith(b"\n") else data + b"\n"
-        self.at = self.line = 0
+            data: Any = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        if b"\0" in data[:4096]:
+            kinds = "a .npy, .npz, .zarr or .nc file"
+            raise InputError(f"{path} is not a table in UTF-8 text, nor named as {kinds}")
+        require_memory(4 * len(data), str(path))
+        if data.find(b"\r") >= 0 and re.search(rb"\r(?!\n)", data):
+            data = data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        self.data = data if data[-1:] == b"\n" else b"".join([data, b"\n"])
         self.comments: list[Line] = []
+        self.rewind(1)
+
+    def _decoded(self, start: int, end: int) -> str:
+        return self.data[start:end].decode(errors="backslashreplace").removesuffix("\r")
 
     def __iter__(self) -> Iterator[Line]:
         """The lines with content from here on."""
         while self.at < len(self.data):
-            end = self.data.index(b"\n", self.at)
-            line = self.data[self.at : end].decode()
+            end = self.data.find(b"\n", self.at)
+            line = self._decoded(self.at, end)
             self.at, self.line = end + 1, self.line + 1
             if is_comment(line):
                 self.comments.append((self.line, line))
@@ -81,13 +87,12 @@ class _Text:
         return lines
 
     def rewind(self, line: int) -> None:
-        self.at, self.line = 0, line - 1
+        self.at, self.line = 3 * (self.data[:3] == codecs.BOM_UTF8), line - 1
         for _ in range(line - 1):
-            self.at = self.data.index(b"\n", self.at) + 1
+            self.at = self.data.find(b"\n", self.at) + 1
 
     def line_at(self, place: int) -> str:
-        start, end = self.data.rfind(b"\n", 0, place) + 1, self.data.index(b"\n", place)
-        return self.data[start:end].decode()
+        return self._decoded(self.data.rfind(b"\n", 0, place) + 1, self.data.find(b"\n", place))
 
     def last_line(self) -> str:
         tail = self.data[-4096:]
@@ -182,7 +187,7 @@ def _read_words(
 
 def _read_numbers(
     rows: list[Line], rest: _Text, layout: Layout, kept: list[int]
-) -> tuple[Array, list[int]]:
+) -> tuple[Array, Sequence[int]]:
     comma = _has_decimal_commas(rows, rest, layout, kept)
     if len(rest.data) <= FEW_BYTES:
         return _narrowed(_by_cells(rows, layout, kept, comma)), [place for place, _ in rows]
@@ -192,28 +197,34 @@ def _read_numbers(
     data, marks = np.frombuffer(rest.data, np.uint8), (ord(layout.separator), ord(".,"[comma]))
     is_data = np.zeros(layout.width, bool)
     is_data[kept] = True
-    room, parts = np.empty((max(1, PART // len(kept)), len(kept))), []
-    lines: list[int] = []
-    while rest.at < len(data):
-        rest.at, count = parse(data, rest.at, *marks, is_data, room)
-        parts.append(_narrowed(room[:count]))
-        lines += range(rest.line + 1, rest.line + 1 + count)
-        rest.line += count
-        for row in islice(rest, int(count < len(room))):  # an unusual one
-            parts.append(_narrowed(_by_cells([row], layout, kept, comma)))
-            lines.append(row[0])
-    return np.concatenate(parts), lines
+    # Room for the shortest rows that there could be. What stays empty takes no memory.
+    values, filled = np.empty((len(data) // (2 * len(kept)), len(kept)), np.int8), 0
+    runs: list[range] = []
+    for row in rest:
+        before = filled
+        if runs and row[0] > runs[-1].stop:  # only a blank line or a comment stopped the kernel
+            rest.at = rest.data.rfind(b"\n", 0, rest.at - 1) + 1
+        else:
+            found = _by_cells([row], layout, kept, comma)
+            if values.dtype == np.int8 and _narrowed(found).dtype != np.int8:
+                narrow, values = values[:filled], np.empty(values.shape)
+                values[:filled] = narrow
+            values[filled], filled = found, filled + 1
+        rest.at, count = parse(data, rest.at, *marks, is_data, values[filled:])
+        filled += count
+        runs.append(range(row[0], row[0] + filled - before))
+        rest.line = runs[-1].stop - 1
+    return _narrowed(values[:filled]), runs[0] if len(runs) == 1 else list(chain(*runs))
 
 
 def _narrowed(values: Array) -> Array:
-    """A copy, as integers if it has only such. Bits then take a byte each."""
-    if (
-        np.any(values[:1, :99] % 1)
-        or (largest := max(values.max(initial=0), -values.min(initial=0))) > 2**53
-    ):
-        return values.copy()
+    """As integers, if it has only such. Bits then take a byte each."""
+    if values.dtype == np.int8 or np.any(values[:1, :99] % 1):
+        return values
+    if (largest := max(values.max(initial=0), -values.min(initial=0))) > 2**53:
+        return values
     whole = values.astype(np.int8 if largest < 10 else np.int64)
-    return whole if np.array_equal(whole, values) else values.copy()
+    return whole if np.array_equal(whole, values) else values
 
 
 def _has_decimal_commas(rows: list[Line], rest: _Text, layout: Layout, kept: list[int]) -> bool:
@@ -221,7 +232,7 @@ def _has_decimal_commas(rows: list[Line], rest: _Text, layout: Layout, kept: lis
         return False
     marked = [row for row in rows if "," in row[1]][:20]
     if not marked and (place := rest.data.find(b",", rest.at)) >= 0:
-        line = rest.line + 1 + rest.data.count(b"\n", rest.at, place), rest.line_at(place)
+        line = rest.line + 1 + rest.data[rest.at : place].count(b"\n"), rest.line_at(place)
         marked = [line] * (not is_comment(line[1]))
     found = [(row[0], cell) for row in marked for cell in _cells(row, layout, kept) if "," in cell]
     grouped = (re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for _, cell in found)
