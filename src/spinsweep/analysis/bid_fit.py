@@ -50,9 +50,15 @@ def _window(r: Array, counts: Array, alpha_min: float, alpha_max: float) -> tupl
     return slice(low, max(high + 1, low + 3)), word
 
 
+def _stride(r: Array) -> int:
+    """Samples of equal weight, say, are an even distance apart."""
+    steps = np.diff(r)
+    return 1 if steps.min() == 1 else int(np.gcd.reduce(steps))
+
+
 def _spans_two_peaks(r: Array, counts: Array, window: slice) -> bool:
     """Whether the window goes down into a valley and up again."""
-    steps = (r[window.start :] - r[window.start]) // np.gcd.reduce(np.diff(r))
+    steps = (r[window.start :] - r[window.start]) // _stride(r)
     bins = steps // max(2, ceil_div(int(steps[-1]) + 1, PEAK_BINS))
     height = np.bincount(bins, counts[window.start :])
     before, after = np.cumsum(height), np.cumsum(height[::-1])[::-1]
@@ -78,7 +84,7 @@ def has_several_peaks(r: Array, counts: Array) -> bool:
 
 def _with_gaps(r: Array, counts: Array, window: slice) -> tuple[Array, Array]:
     """The window, with zeros at the distances that are missing by chance."""
-    stride = np.gcd.reduce(np.diff(r))  # samples of equal weight, say, are an even distance apart
+    stride = _stride(r)
     r, counts = r[window], counts[window]
     every = np.arange(r[0], r[-1] + 1, stride)
     filled = np.zeros(len(every))

@@ -13,8 +13,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from spinsweep.base.arrays import Array
-from spinsweep.base.jit import kernel
-from spinsweep.base.vector import LANES, load, popcount, registers, splat, store
+from spinsweep.base.jit import inlined, kernel
+from spinsweep.base.vector import LANES, Registers, load, popcount, registers, splat, store
 
 ROWS, GROUPS = 4, 2  # a register tile is ROWS samples against GROUPS vectors of samples
 COLUMNS = GROUPS * LANES
@@ -46,6 +46,22 @@ def accumulate(words: Array) -> None:
             row[word] = so_far
 
 
+@inlined
+def _compare(
+    words: Array, i: int, columns: Array, one: int, two: int, falls: Registers, parity: Registers
+) -> None:
+    """Take a register tile over two words, or over one that is named twice."""
+    for row in range(ROWS):
+        sample = np.uint64(min(i + row, len(words) - 1))
+        early, late = splat(words[sample, np.uint64(one)]), splat(words[sample, np.uint64(two)])
+        for group in range(GROUPS):
+            k = row * GROUPS + group
+            between = early ^ load(columns, one * COLUMNS + group * LANES)
+            after = late ^ load(columns, two * COLUMNS + group * LANES)
+            falls[k] = falls[k] + popcount(_falls(parity[k], between, after))
+            parity[k] = after
+
+
 @kernel
 def count_pairs(
     words: Array, first: int, last: int, gap: int, blocks: Array, counts: Array
@@ -71,26 +87,16 @@ def count_pairs(
         for i in range(0, j + filled - 1 - gap, ROWS):
             for k in range(SUMS):
                 falls[k] = parity[k] = splat(0)
-            if width % 2:
-                for row in range(ROWS):
-                    bits = splat(words[np.uint64(min(i + row, total - 1)), 0])
-                    for group in range(GROUPS):
-                        parity[row * GROUPS + group] = bits ^ load(columns, group * LANES)
-            for pair in range(width // 2):
-                word = 2 * pair + width % 2
+            for word in range(width % 4):
+                _compare(words, i, columns, word, word, falls, parity)
+            for pair in range(0, width // 4 * 2, 2):  # two at once, or registers would be copied
+                word = width % 4 + 2 * pair
                 if pair < waits:
                     flat[waiting[np.uint64(pair)]] += 1
-                for row in range(ROWS):
-                    sample = np.uint64(min(i + row, total - 1))
-                    one = splat(words[sample, np.uint64(word)])
-                    two = splat(words[sample, np.uint64(word + 1)])
-                    for group in range(GROUPS):
-                        k, at = row * GROUPS + group, word * COLUMNS + group * LANES
-                        between = one ^ load(columns, at)
-                        after = two ^ load(columns, at + COLUMNS)
-                        falls[k] = falls[k] + popcount(_falls(parity[k], between, after))
-                        parity[k] = after
-            for place in range(width // 2, waits):
+                    flat[waiting[np.uint64(pair + 1)]] += 1
+                _compare(words, i, columns, word, word + 1, falls, parity)
+                _compare(words, i, columns, word + 2, word + 3, falls, parity)
+            for place in range(width // 4 * 2, waits):
                 flat[waiting[np.uint64(place)]] += 1
             for k in range(SUMS):
                 store(distances, k * LANES, falls[k] + falls[k] + popcount(parity[k]))
