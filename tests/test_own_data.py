@@ -22,6 +22,7 @@ from spinsweep.analysis.pairs import add_pairs, count_pairs
 from spinsweep.analysis.shuffled import PAIRS, column_tallies, shuffled_histograms
 from spinsweep.base import coding, data_file, sources
 from spinsweep.models.data import UserData
+from spinsweep.models.learned.inputs import digits
 
 
 def random_bits(count, width, p=0.5, seed=0):
@@ -170,6 +171,15 @@ def test_diagnoses():
     grouped, mixed = ss.bid(classes), ss.bid(np.random.default_rng(0).permutation(classes))
     assert (grouped.bid_status, mixed.bid_status) == ("grouped", "ok")
     assert grouped.bid == mixed.bid
+
+
+def test_sorting_the_digits_gives_no_other_bid():
+    pictures, labels = (one.values for one in digits())
+    plain, by_class = ss.bid(pictures), np.argsort(labels, kind="stable")
+    assert ss.bid(np.random.default_rng(0).permutation(pictures)).bid == plain.bid
+    by_class_and_writer = ss.bid(pictures[by_class])
+    assert by_class_and_writer.bid_status == "correlated"
+    assert np.isnan(by_class_and_writer.bid)
 
 
 @given(st.integers(2, 120), st.integers(0, 40), st.integers(1, 9000))

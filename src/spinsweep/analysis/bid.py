@@ -42,7 +42,7 @@ class Bid(Analysis):
     """The binary intrinsic dimension: d0 of P(r) = C 2^-d binom(d, r), with d = d0 + d1 r."""
 
     name = "bid"
-    version = 3
+    version = 4
     needs = frozenset({BITS})
     after = ("hamming",)
     provides = (

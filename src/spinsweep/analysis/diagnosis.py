@@ -13,6 +13,9 @@ from spinsweep.base.statistics import MIN_BLOCKS, jackknife_blocks
 from spinsweep.base.variables import Variable
 
 FEWEST_BLOCKS = 8
+# Lengths of the memory in a time series. A few sorted classes that drift, as digits do by their
+# writers, look like a shorter one, and would lose the closest pairs of each class.
+FEWEST_STRETCHES = 16
 SHORT_LAG = 4
 SLAB_BYTES = 2**20
 NEGLIGIBLE = 0.1  # of the scatter of distances
@@ -90,7 +93,7 @@ def find_order(packed: Array, bits: int, chain: Array | None = None) -> Order:
     drifts = memory < SHORT_LAG or _is_closer(
         _distances(packed, bits, 1), _distances(packed, bits, SHORT_LAG), 4
     )
-    if count < memory * FEWEST_BLOCKS:
+    if count < memory * (FEWEST_STRETCHES if drifts else FEWEST_BLOCKS):
         return Order(0 * blocks, memory, status.CORRELATED if drifts else status.GROUPED)
     merged = 1
     while merged < MIN_BLOCKS // FEWEST_BLOCKS and merged * count < 3 * memory * MIN_BLOCKS:

@@ -91,6 +91,7 @@ class Hamming(Analysis):
     """The histogram of Hamming distances, in hamming.zarr."""
 
     name = "hamming"
+    version = 2
     needs = frozenset({BITS})
     details = (histogram,)
     details_store = "hamming"

@@ -49,7 +49,8 @@ ADVICE = {
     "raise max_sweeps",
     DOMINATED: "a few samples carry the estimate; take more samples, or for log_z raise max_steps",
     UNDERSAMPLED: "many states of two patches were seen only once; raise samples or lower patch",
-    SERIAL: "the rows are a time series, so pairs up to correlated_rows apart were left out",
+    SERIAL: "the rows drift like a time series, so pairs up to correlated_rows apart were left "
+    "out; shuffle them if they are only sorted",
     GROUPED: "the rows come in groups of alike ones, which widens or removes the error bar; "
     "shuffle them if they are independent and only sorted",
     REPEATS: "a few pairs are far closer than all others, as repeated samples are; the window "

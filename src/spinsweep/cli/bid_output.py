@@ -60,7 +60,10 @@ def _table(rows: list[list[str]]) -> list[str]:
 def _notes(result: xr.Dataset) -> Iterator[str]:
     for word in dict.fromkeys(result.bid_status.values.ravel().tolist()):
         if word == status.CORRELATED:
-            yield f"{word}: the rows are a time series that is too short for its memory"
+            yield (
+                f"{word}: the rows drift like a time series that is too short for its memory; "
+                "shuffle them if they are only sorted"
+            )
         elif word != status.OK:
             yield f"{word}: {status.ADVICE[word]}"
     if "samples" not in result:
@@ -76,7 +79,7 @@ def _notes(result: xr.Dataset) -> Iterator[str]:
         yield f"constant bits: {count:,}; they leave the BID as it is, and lower bid_per_bit"
     if lag := result.correlated_rows.item():
         errors = f"errors come from {blocks} blocks of {samples // max(1, blocks):,} rows"
-        errors = errors if blocks else "that is over an eighth of them, too long for error bars"
+        errors = errors if blocks else "that is too many of them for error bars"
         yield f"rows up to {lag:,} apart are alike; {errors}"
     if result.several_peaks.item():
         yield "the histogram has several peaks, so the samples form clusters; keep to the first"
