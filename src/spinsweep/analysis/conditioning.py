@@ -8,20 +8,20 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from spinsweep.analysis import patches
+from spinsweep.analysis.densities import bin_centers, binned_density
 from spinsweep.analysis.protocol import Analysis, Measurement, Samples, with_errors
 from spinsweep.analysis.tilting import FEWEST, Tilting
 from spinsweep.base import status
 from spinsweep.base.arrays import Array
 from spinsweep.base.errors import InputError
 from spinsweep.base.model import SPINS, Model
-from spinsweep.base.statistics import MIN_BLOCKS, jackknife_blocks, jackknife_error
+from spinsweep.base.statistics import MIN_BLOCKS, jackknife_blocks, value_and_error
 from spinsweep.base.validation import Integer, OrAuto, Positive
 from spinsweep.base.variables import Variable
 from spinsweep.models.spins.lattice_model import LatticeModel
 from spinsweep.sampling.settings import Recipe
 
 BINS = 81
-EDGES = np.linspace(-1, 1, BINS + 1)
 ALONG = ("distance",)
 INFORMATIONS = "patch_information", "conditioned_information"
 
@@ -35,10 +35,6 @@ Tilts = Annotated[
     BeforeValidator(lambda value: list(value) if _is_list(value) else [value]),
     AfterValidator(lambda values: sorted(set(values))),
 ]
-
-
-def _estimate(found: Array) -> tuple[Array, Array]:
-    return found[0], jackknife_error(found[1:])
 
 
 class Conditioning(Analysis):
@@ -132,7 +128,7 @@ class Conditioning(Analysis):
     def coordinates(self, models: Sequence[Model]) -> dict[str, Array]:
         return {
             "nu": self._tilts(max(model.sites for model in models)),
-            "magnetization_bin": ((EDGES[1:] + EDGES[:-1]) / 2).round(12),
+            "magnetization_bin": bin_centers(BINS),
             "distance": max([np.array([1]), *map(self._distances, models)], key=len),
         }
 
@@ -148,11 +144,12 @@ class Conditioning(Analysis):
             best = tilting.matching_nu()
             if np.isnan(best).any() or tilting.effective_samples(best[0]) < FEWEST:
                 best[:] = np.nan
+            density = binned_density(tilting.levels / sites, tilting.shares, sites, BINS)
             found = {
-                "tilt_kl": _estimate(np.where(effective >= FEWEST, kl, np.nan)),
-                "tilt_kl_min": _estimate(tilting.divergence(best)),
-                "max_entropy_nu": _estimate(best),
-                "magnetization_density": _estimate(_density(tilting, sites)),
+                "tilt_kl": value_and_error(np.where(effective >= FEWEST, kl, np.nan)),
+                "tilt_kl_min": value_and_error(tilting.divergence(best)),
+                "max_entropy_nu": value_and_error(best),
+                "magnetization_density": value_and_error((density + density[:, ::-1]) / 2),
             }
             tilted = tilting.weights(best)[:, tilting.level_of]
             found |= self._along_distance(samples, blocks, spin_sums, tilted)
@@ -189,7 +186,7 @@ class Conditioning(Analysis):
                     patches.mutual_information(given + balanced, mirrored=True),
                     patches.mutual_information(given),
                 ]
-            means = [_estimate((one * products).sum(axis=1) / one.sum(axis=1)) for one in weights]
+            means = [value_and_error((w * products).sum(axis=1) / w.sum(axis=1)) for w in weights]
             rows.append([*information, *means])
             samples.tick(2e-9 * left.size)
         names = [variable.name for variable in self.provides if variable.dims == ALONG]
@@ -203,12 +200,3 @@ class Conditioning(Analysis):
     @classmethod
     def memory(cls, model: Model, samples: int) -> float:
         return samples * (model.state_bytes + 1000.0 + 12 * min(model.sites, 2 * patches.PLACES))
-
-
-def _density(tilting: Tilting, sites: int) -> Array:
-    """Each of the N + 1 values of m is spread over its cell, or some bins would hold more."""
-    m = tilting.levels / sites
-    low, high = m - 1 / sites, np.minimum(1, m + 1 / sites)
-    spread = np.diff(np.clip((EDGES[:, None] - low) / (high - low), 0, 1), axis=0)
-    counts = np.einsum("bl,el->be", tilting.counts, spread + spread[::-1])
-    return counts / counts.sum(axis=1, keepdims=True) * BINS / 2

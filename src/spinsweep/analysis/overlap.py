@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from spinsweep.analysis.densities import bin_centers, binned_density
 from spinsweep.analysis.hamming import Hamming
 from spinsweep.analysis.pairs import count_pairs
 from spinsweep.analysis.protocol import Analysis, Measurement, Ratio, Samples, with_errors
@@ -12,12 +13,11 @@ from spinsweep.analysis.thermodynamics import correlation_length
 from spinsweep.base.arrays import Array, bytes_as_words
 from spinsweep.base.lattices import layer_phases
 from spinsweep.base.model import SPINS, Model
-from spinsweep.base.statistics import MIN_BLOCKS, jackknife, jackknife_blocks, jackknife_error
+from spinsweep.base.statistics import MIN_BLOCKS, jackknife, jackknife_blocks, value_and_error
 from spinsweep.base.variables import Variable
 
 BINS = 41
 PARTNERS = 7  # of each sample, for the correlation length
-EDGES = np.linspace(-1, 1, BINS + 1)
 
 
 def binder_q(q2: Array, q4: Array) -> Array:
@@ -72,6 +72,7 @@ class Overlap(Analysis):
     """The overlap q = Σ s s' / N of two replicas."""
 
     name = "overlap"
+    version = 2
     needs = frozenset({SPINS})
     headline = ("q2", "binder_q")
     provides = (
@@ -94,23 +95,17 @@ class Overlap(Analysis):
     }
 
     def coordinates(self, models: Sequence[Model]) -> dict[str, Array]:
-        return {"overlap_bin": ((EDGES[1:] + EDGES[:-1]) / 2).round(12)}
+        return {"overlap_bin": bin_centers(BINS)}
 
     def measure(self, samples: Samples) -> Measurement:
         if len(samples["chain"]) < 2:
             return {}
         q, shares = overlap_shares(samples)
         q2, q4 = (np.einsum("bq,q->b", shares, q**power) for power in (2, 4))
-        # Each of the N + 1 values is spread over its cell, or some bins would hold more.
-        step = 1 / samples.model.sites
-        low, high = np.maximum(-1, q - step), np.minimum(1, q + step)
-        below = np.clip((EDGES[:, None] - low) / (high - low), 0, 1)
-        density = np.einsum("bq,eq->be", shares, np.diff(below, axis=0)) * BINS / 2
+        density = binned_density(q, shares, samples.model.sites, BINS)
         with np.errstate(all="ignore"):
             found = {"q2": q2, "binder_q": binder_q(q2, q4), "overlap_density": density}
-            estimates: Measurement = {
-                name: (x[0], jackknife_error(x[1:])) for name, x in found.items()
-            }
+            estimates: Measurement = {name: value_and_error(x) for name, x in found.items()}
         moments, layers = {"q4": q4[0]}, samples.model.layers
         if waves := overlap_waves(samples):
             blocks, uniform, wave = waves

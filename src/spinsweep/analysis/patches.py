@@ -3,9 +3,8 @@
 import numpy as np
 from scipy import special
 
-from spinsweep.analysis.tilting import with_and_without
 from spinsweep.base.arrays import Array
-from spinsweep.base.statistics import jackknife_error
+from spinsweep.base.statistics import jackknife_error, with_and_without
 from spinsweep.models.spins.lattice_model import LatticeModel
 
 PLACES = 512  # pairs of patches that one sample gives at each distance, at most

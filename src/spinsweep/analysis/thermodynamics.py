@@ -8,16 +8,19 @@ import numpy as np
 from spinsweep.analysis.protocol import Analysis, Measurement, Ratio, Samples, with_errors
 from spinsweep.base import variables
 from spinsweep.base.arrays import Array
+from spinsweep.base.model import Model
 from spinsweep.base.statistics import jackknife, jackknife_blocks
 from spinsweep.base.variables import Variable
 
 BLOCKS = 256
+RESOLVED = 4  # standard errors by which S(0) must exceed S(k), for a correlation length
 
 
 class Thermodynamics(Analysis):
     """Energy, order parameters and their fluctuations, per site."""
 
     name = "thermodynamics"
+    version = 2
     needs = frozenset({"energy", "magnetization"})
     headline = ("energy", "abs_magnetization", "specific_heat", "binder")
     provides = (
@@ -34,7 +37,7 @@ class Thermodynamics(Analysis):
             "correlation_length",
             "correlation length",
             "sqrt(S(0) / S(k) - 1) / (2 sin(k / 2)) at k = 2 pi / L, in rows of the lattice; "
-            "in a field, S(0) is the connected one",
+            "in a field, S(0) is the connected one; NaN where noise hides it",
         ),
         variables.tau,
         variables.aligned_magnetization,
@@ -57,7 +60,7 @@ class Thermodynamics(Analysis):
         Variable("m2", "<m²>", "<m²>", "number"),
         Variable("m4", "<m⁴>", "<m⁴>, over the 3 or 2 of the Binder cumulant", "number"),
     )
-    ratios = {"binder": Ratio(lambda *series: jackknife(_binder, *series), ("m2", "m4"))}
+    ratios = {"binder": Ratio(lambda *series: jackknife(binder_cumulant, *series), ("m2", "m4"))}
 
     def measure(self, samples: Samples) -> Measurement:
         model, blocks = samples.model, jackknife_blocks(samples["chain"], BLOCKS)
@@ -73,7 +76,7 @@ class Thermodynamics(Analysis):
             return jackknife(lambda x1, x2: scale * (x2 - x1**2), blocks, shifted, shifted**2)
 
         def binder(x: Array) -> tuple[float, float]:
-            return jackknife(_binder, blocks, x**2, (x**2) ** 2 / model.binder_factor)
+            return jackknife(binder_cumulant, blocks, *binder_moments(x, model))
 
         e, m = samples["energy"], samples["magnetization"]
         heat, heat_err = response(e)
@@ -102,13 +105,15 @@ class Thermodynamics(Analysis):
             found["sublattice_magnetization"] = mean(order)
             found["sublattice_susceptibility"] = response(order)
             found["sublattice_binder"] = binder(order)
-        return with_errors(found) | {
-            "m2": np.mean(m**2),
-            "m4": np.mean((m**2) ** 2) / model.binder_factor,
-        }
+        m2, m4 = binder_moments(m, model)
+        return with_errors(found) | {"m2": m2.mean(), "m4": m4.mean()}
 
 
-def _binder(m2: Array, m4: Array) -> Array:
+def binder_moments(order: Array, model: Model) -> tuple[Array, Array]:
+    return order**2, (order**2) ** 2 / model.binder_factor
+
+
+def binder_cumulant(m2: Array, m4: Array) -> Array:
     return 1 - m4 / m2**2
 
 
@@ -127,7 +132,8 @@ def squared_length(uniform: Array, wave: Array, size: int) -> Array:
 def correlation_length(
     blocks: Array, uniform: Array, wave: Array, size: int
 ) -> tuple[float, float]:
-    # Noise can make the square negative, where the root's own jackknife has no meaning.
+    """NaN where it is too short for this lattice: the root of noise would look like a length."""
     square, error = jackknife(partial(squared_length, size=size), blocks, uniform, wave)
-    length = math.sqrt(max(square, 0))
-    return length, math.sqrt(length**2 + error) - length
+    if not square > RESOLVED * error:
+        return math.nan, math.nan
+    return math.sqrt(square), error / (2 * math.sqrt(square))

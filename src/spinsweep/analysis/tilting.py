@@ -10,13 +10,9 @@ import numpy as np
 from scipy import optimize
 
 from spinsweep.base.arrays import Array
+from spinsweep.base.statistics import with_and_without
 
 FEWEST = 100  # effective samples, below which a few dominate
-
-
-def with_and_without(by_block: Array) -> Array:
-    total = by_block.sum(axis=0, keepdims=True)
-    return np.concatenate([total, total - by_block])
 
 
 class Tilting:
@@ -26,9 +22,9 @@ class Tilting:
         counts = np.zeros((blocks.max() + 1, len(self.levels)))
         np.add.at(counts, (blocks, self.level_of), 1)
         self.counts = with_and_without(counts)
-        self._shares = self.counts / self.counts.sum(axis=1, keepdims=True)
-        self._unbalanced = (self._shares * (self.levels > 0)).sum(axis=1)  # 2 P(M > 0)
-        self.mean = (self._shares * self.levels).sum(axis=1) / self._unbalanced  # E[M | M > 0]
+        self.shares = self.counts / self.counts.sum(axis=1, keepdims=True)
+        self._unbalanced = (self.shares * (self.levels > 0)).sum(axis=1)  # 2 P(M > 0)
+        self.mean = (self.shares * self.levels).sum(axis=1) / self._unbalanced  # E[M | M > 0]
 
     def _logs(self, nu: Array | float) -> Array:
         """ln cosh(M / ν) of each level, for one ν or one for each estimate."""
@@ -54,12 +50,12 @@ class Tilting:
 
     def divergence(self, nu: Array | float) -> Array:
         """-ln P(M > 0) - E[M | M > 0] / ν + ln E[exp(M / ν)]"""
-        tilt = np.log((self._shares * self.weights(nu)).sum(axis=1)) + self._logs(nu)[:, -1]
+        tilt = np.log((self.shares * self.weights(nu)).sum(axis=1)) + self._logs(nu)[:, -1]
         return tilt - np.log(self._unbalanced / 2) - self.mean / nu
 
     def matching_nu(self) -> Array:
         """Where the tilted mean of M is the conditioned one. There the divergence is least."""
-        return np.array([self._match(*one) for one in zip(self._shares, self.mean, strict=True)])
+        return np.array([self._match(*one) for one in zip(self.shares, self.mean, strict=True)])
 
     def _match(self, shares: Array, mean: float) -> float:
         levels, shares = self.levels[shares > 0], shares[shares > 0]

@@ -18,11 +18,21 @@ from spinsweep.analysis.reweighting import (
     weber_minnhagen,
 )
 from spinsweep.analysis.scaling import Scaling, scale, three_sizes
-from spinsweep.analysis.thermodynamics import squared_length, uniform_structure_factor
+from spinsweep.analysis.thermodynamics import (
+    binder_cumulant,
+    binder_moments,
+    squared_length,
+    uniform_structure_factor,
+)
 from spinsweep.base import status
 from spinsweep.base.errors import InputError
 from spinsweep.base.model import SPINS, Model
-from spinsweep.base.statistics import MIN_BLOCKS, jackknife_blocks, jackknife_error
+from spinsweep.base.statistics import (
+    MIN_BLOCKS,
+    jackknife_blocks,
+    value_and_error,
+    with_and_without,
+)
 from spinsweep.base.validation import Spelled
 from spinsweep.base.variables import Variable, with_error_variables
 from spinsweep.sampling.settings import Recipe
@@ -33,10 +43,20 @@ if TYPE_CHECKING:
 FINE_POINTS = 4000
 
 
+def size_axis(model: Model) -> str:
+    return model.size_parameter if getattr(model, "graph", None) is None else "graph"
+
+
+def size_of(model: Model) -> int:
+    """A graph has no length, so its sites stand in."""
+    return getattr(model, model.size_parameter) or model.sites
+
+
 class Transition(Analysis):
     """T_c and ν, from three or more sizes at several temperatures."""
 
     name = "transition"
+    version = 2
     needs = frozenset({"energy", "magnetization"})
     has_axes = False
     derives = (
@@ -59,11 +79,14 @@ class Transition(Analysis):
         return "helicity" if model.order_parameter == "helicity" else "binder"
 
     def check(self, models: Sequence[Model], recipe: Recipe) -> None:
-        size = models[0].size_parameter
-        if len({getattr(model, size) for model in models}) < 3:
+        size = size_axis(models[0])
+        sizes = {getattr(model, size): size_of(model) for model in models}
+        if len(sizes) < 3:
             raise InputError(
                 f"this needs at least three values of {size}, to see the crossing drift"
             )
+        if len(set(sizes.values())) < len(sizes):
+            raise InputError("this needs graphs that all differ in their number of sites")
         if len({model.temperature for model in models}) < 2 or not recipe.equilibrium:
             raise InputError("this needs equilibrium samples at several temperatures")
         for model in models:
@@ -107,76 +130,58 @@ class Transition(Analysis):
         else:
             staggered = "sublattice_magnetization" in model.offers
             order = samples["sublattice_magnetization" if staggered else "magnetization"]
-            series = order**2, order**4
-        blocks, score, sums = (
-            jackknife_blocks(samples["chain"], MIN_BLOCKS),
-            (energy - energy.mean()) / spread,
-            [],
-        )
+            series = binder_moments(order, model)
+        blocks, sums = jackknife_blocks(samples["chain"], MIN_BLOCKS), []
+        score = (energy - energy.mean()) / spread
         for shift in SHIFTS:
             weight = np.exp(-shift * score - np.max(-shift * score))
             sums.append([np.bincount(blocks, weight * x, MIN_BLOCKS) for x in (1, *series)])
-        return {"sums": np.transpose(sums, (1, 2, 0)), "spread": spread, "count": len(energy)}
+        return {"sums": np.transpose(sums), "spread": spread, "count": len(energy)}
 
     def combine(self, summary: "xr.Dataset", layout: Layout) -> dict[str, "xr.DataArray"]:
         import xarray as xr
 
-        dims, rank = list(layout.sizes), len(layout.sizes)
-        along = {layout.model.size_parameter, *layout.model.temperature_parameters}
-        others = [place for place, dim in enumerate(dims) if dim not in along]
-        records, without_exponent = defaultdict(list), set()
+        dims, first = list(layout.sizes), next(iter(layout.cells.values()))
+        along = {size_axis(first), *first.temperature_parameters}
+        others = [dim for dim in dims if dim not in along]
+        records = defaultdict(list)
         for index, one in layout.measurements:
-            records[index[:rank]].append(one)
+            records[index[: len(dims)]].append(one)
         families: Any = defaultdict(lambda: defaultdict(list))
-        at_points = [np.full(tuple(layout.sizes.values()), np.nan) for _ in range(2)]
+        value, error = np.full((2, *layout.sizes.values()), np.nan)
+        without_exponent = set()
         for index, found in records.items():
-            model, family = layout.cells[index], families[tuple(index[place] for place in others)]
+            model, place = layout.cells[index], tuple(index[dims.index(dim)] for dim in others)
+            family = families[place]
             if model.order_parameter == "helicity":  # a BKT transition has no ν
-                without_exponent.add(tuple(index[place] for place in others))
+                without_exponent.add(place)
             if all(found):
-                point = self._point(model, found)
-                family[getattr(model, model.size_parameter)].append(point)
-                at_points[0][index], at_points[1][index] = (
-                    point.own[0],
-                    jackknife_error(point.own[1:]),
-                )
+                family[size_of(model)].append(point := self._point(model, found))
+                value[index], error[index] = value_and_error(point.own)
 
-        shape = tuple(layout.sizes[dims[place]] for place in others)
+        shape = tuple(layout.sizes[dim] for dim in others)
         arrays = {
             v.name: v.filled(shape, status.INVALID) for v in with_error_variables(self.derives[:3])
         }
-        for index, family in families.items():
-            scaling = asdict(self._scale(family, with_exponent=index not in without_exponent))
+        for place, family in families.items():
+            scaling = asdict(self._scale(family, with_exponent=place not in without_exponent))
             for name, values in arrays.items():
-                values[index] = scaling[name.removeprefix("transition_")]
-        results = {
-            name: xr.DataArray(v, dims=[dims[place] for place in others])
-            for name, v in arrays.items()
-        }
-        names = "scaling_quantity", "scaling_quantity_err"
-        return results | {
-            name: xr.DataArray(v, dims=dims) for name, v in zip(names, at_points, strict=True)
+                values[place] = scaling[name.removeprefix("transition_")]
+        return {name: xr.DataArray(values, dims=others) for name, values in arrays.items()} | {
+            "scaling_quantity": xr.DataArray(value, dims=dims),
+            "scaling_quantity_err": xr.DataArray(error, dims=dims),
         }
 
     def _point(self, model: Model, found: Sequence[Measurement]) -> Estimate:
         quantity, T = self.quantity_for(model), model.temperature or math.nan
         if model.disorder:
-            moments, blocks = (
-                np.array([one["moments"] for one in found]),
-                np.arange(len(found)) % MIN_BLOCKS,
-            )
-            sums = np.array([np.bincount(blocks, x) for x in (np.ones(len(found)), *moments.T)])[
-                ..., None
-            ]
+            rows = np.array([(1, *one["moments"]) for one in found])[..., None]
+            sums = np.array([rows[block::MIN_BLOCKS].sum(axis=0) for block in range(MIN_BLOCKS)])
             betas, count = np.array([1 / T]), len(found)
         else:
-            sums, betas, count = (
-                found[0]["sums"],
-                1 / T + SHIFTS / found[0]["spread"],
-                found[0]["count"],
-            )
-        total = sums.sum(axis=1, keepdims=True)
-        weight, *weighted = np.concatenate([total, total - sums], axis=1)
+            [one] = found
+            sums, betas, count = one["sums"], 1 / T + SHIFTS / one["spread"], one["count"]
+        weight, *weighted = with_and_without(sums).swapaxes(0, 1)  # each (1 + block, beta)
         with np.errstate(all="ignore"):
             a, b = weighted / weight
             if quantity == "helicity":
@@ -184,7 +189,7 @@ class Transition(Analysis):
             elif quantity == "correlation_length":
                 values = np.sqrt(np.maximum(0, squared_length(a, b, model.layers))) / model.layers
             else:
-                values = binder_q(a, b) if model.disorder else 1 - b / (model.binder_factor * a**2)
+                values = (binder_q if model.disorder else binder_cumulant)(a, b)
         return Estimate(quantity, T, betas, values, count)
 
     def _scale(self, family: dict[float, list[Estimate]], with_exponent: bool) -> Scaling:

@@ -24,6 +24,17 @@ def jackknife_error(left_out: Array) -> Array:
     return np.sqrt((len(left_out) - 1) * np.var(left_out - left_out[0], axis=0))
 
 
+def with_and_without(by_block: Array) -> Array:
+    """Totals along axis 0: of all blocks, and then without each."""
+    total = by_block.sum(axis=0, keepdims=True)
+    return np.concatenate([total, total - by_block])
+
+
+def value_and_error(estimates: Array) -> tuple[Array, Array]:
+    """From estimates along axis 0: with all blocks, and then without each."""
+    return estimates[0], jackknife_error(estimates[1:])
+
+
 def jackknife(formula: Callable[..., Array], blocks: Array, *series: Array) -> tuple[float, float]:
     """A function of the means of some series, and its standard error."""
     sizes = np.bincount(blocks)
@@ -42,7 +53,12 @@ def half_sample_shifts(parts: Array) -> Array:
     matrix, so for a linear estimate their scatter is the delete-one jackknife's error. Unlike
     its small steps, they also measure an estimate that jumps or bends.
     """
-    order = np.arange(1 << (len(parts) - 1).bit_length())
-    signs = np.where(np.bitwise_count(order[:, None] & order[: len(parts)]) % 2, -1.0, 1.0)
-    # Whole numbers, so that the product is exact on any CPU.
-    return signs @ (len(parts) * parts - parts.sum(axis=0)) / len(parts)
+    shifts = np.zeros((1 << (len(parts) - 1).bit_length(), *parts.shape[1:]), parts.dtype)
+    shifts[: len(parts)] = len(parts) * parts - parts.sum(axis=0)
+    # The fast transform: a matrix product would wake BLAS's threads, which costs more than it.
+    for level in range(len(shifts).bit_length() - 1):
+        upper, lower = shifts.reshape(len(shifts) >> level + 1, 2, -1).swapaxes(0, 1)
+        upper += lower
+        lower *= -2
+        lower += upper
+    return shifts / len(parts)
