@@ -81,7 +81,7 @@ def _many_digits(text: Array, at: int, value: np.uint64) -> tuple[int, np.uint64
         x = (x * TENS[1] + (x >> np.uint64(8))) & np.uint64(0x00FF00FF00FF00FF)
         x = (x * TENS[2] + (x >> np.uint64(16))) & np.uint64(0x0000FFFF0000FFFF)
         x = (x * TENS[4] + (x >> np.uint64(32))) & np.uint64(0xFFFFFFFF)
-        at, value = at + count, value * TENS[np.uint64(count)] + x
+        at, value = at + int(count), value * TENS[np.uint64(count)] + x
         if count < 8:
             return at, value
 

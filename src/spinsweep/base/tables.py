@@ -61,6 +61,7 @@ class _Text:
             data = data[:].replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         self.data = data if data[-1:] == b"\n" else b"".join([data, b"\n"])
         self.comments: list[Line] = []
+        self.at = self.line = 0
         self.rewind(1)
 
     def _decoded(self, start: int, end: int) -> str:
@@ -198,8 +199,9 @@ def _read_numbers(
     is_data = np.zeros(layout.width, bool)
     is_data[kept] = True
     # Room for the shortest rows that there could be. What stays empty takes no memory.
-    values, filled = np.empty((len(data) // (2 * len(kept)), len(kept)), np.int8), 0
+    values: Array = np.empty((len(data) // (2 * len(kept)), len(kept)), np.int8)
     runs: list[range] = []
+    filled = 0
     for row in rest:
         before = filled
         if runs and row[0] > runs[-1].stop:  # only a blank line or a comment stopped the kernel

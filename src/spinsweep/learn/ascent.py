@@ -12,7 +12,7 @@ from spinsweep.base.arrays import Array, ceil_div
 from spinsweep.kernels import steps
 from spinsweep.kernels.steps import OFFSET, PULL
 from spinsweep.learn.divergence import Diverged
-from spinsweep.learn.padded import add_outer, width, zeros
+from spinsweep.learn.padded import Outer, width, zeros
 from spinsweep.learn.settings import Descent
 
 TRACKING = 0.05  # the share of an offset that one batch replaces
@@ -36,14 +36,12 @@ class Ascent:
         self.sides = [zeros(4, bias.shape[1]) for bias in biases]
         self._batches = ceil_div(rows, settings.batch_size)
         self._rows, self._step = rows, 0
+        self._outers: dict[tuple[int, int], Outer] = {}
 
     def batches(self, epoch: int, rng: np.random.Generator) -> Iterator[Array]:
         """Row numbers, in batches of nearly equal size. Each is to be followed by `climb`."""
-        order, (size, longer), end = (
-            rng.permutation(self._rows),
-            divmod(self._rows, self._batches),
-            0,
-        )
+        order, end = rng.permutation(self._rows), 0
+        size, longer = divmod(self._rows, self._batches)
         for number in range(self._batches):
             self._step = epoch * self._batches + number
             start, end = end, end + size + (number < longer)
@@ -57,14 +55,10 @@ class Ascent:
 
     def add_gradient(self, link: int, parts: Sequence[tuple[Array, Array, float]]) -> None:
         """Add Σ factor × lowerᵀ upper."""
-        matrix, rows, first = self.gradients[link], width(sum(len(p[0]) for p in parts)), 0
-        left, right = (np.empty((rows, units), np.float32) for units in matrix.shape)
-        for lower, upper, factor in parts:
-            left[first : first + len(lower)] = lower
-            np.multiply(upper, factor, out=right[first : first + len(lower)])
-            first += len(lower)
-        left[first:], right[first:] = 0, 0
-        add_outer(left, right, matrix)
+        rows = width(sum(len(part[0]) for part in parts))
+        if (link, rows) not in self._outers:
+            self._outers[link, rows] = Outer(self.gradients[link], rows)
+        self._outers[link, rows].add(parts)
 
     def climb(self, centered_above: bool = True) -> None:
         """Follow the gradients that were added."""

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -71,11 +72,24 @@ def add_product(x: Array, weights: Array, out: Array, flipped: bool = False) -> 
     return out
 
 
-def add_outer(left: Array, right: Array, out: Array) -> None:
-    """out += leftᵀ right, for a whole number of vectors of rows."""
-    flipped = np.empty(left.shape[::-1], np.float32)
-    products.transpose(left, flipped)
-    add_product(flipped, right, out)
+class Outer:
+    """Sums of outer products, with room that is kept between batches of a padded number of rows."""
+
+    def __init__(self, out: Array, rows: int) -> None:
+        self._left, self._right = (_aligned(rows, units) for units in out.shape)
+        self._flipped, self._out = _aligned(len(out), rows), out
+
+    def add(self, parts: Sequence[tuple[Array, Array, float]]) -> None:
+        """out += Σ factor × lowerᵀ upper"""
+        left, right, first = self._left, self._right, 0
+        for lower, upper, factor in parts:
+            left[first : first + len(lower)] = lower
+            np.multiply(upper, factor, out=right[first : first + len(lower)])
+            first += len(lower)
+        if first < len(left):
+            left[first:] = 0
+        products.transpose(left, self._flipped)
+        add_product(self._flipped, right, self._out)
 
 
 def sigmoid(fields: Array, units: int, gain: float = 1.0) -> Array:
