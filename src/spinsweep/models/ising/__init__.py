@@ -173,7 +173,7 @@ class Ising(LatticeModel):
         return self._prepare_packed([rng]) if self._packed else super().prepare(rng)
 
     def group(self, seed: int, realizations: range) -> Instance:
-        if len(realizations) == 1:
+        if len(realizations) == 1 or not self._packed:
             return super().group(seed, realizations)
         return self._prepare_packed([self.disorder_stream(seed, k) for k in realizations])
 
