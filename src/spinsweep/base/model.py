@@ -181,6 +181,11 @@ class Model(Validated, ABC):
         """What results should record about a study's files, given by parameter and name."""
         return {}
 
+    @classmethod
+    def file_notes(cls, files: Mapping[str, Mapping[str, Any]]) -> list[str]:
+        """What a run's last lines should say about how those files were read."""
+        return []
+
     @property
     @abstractmethod
     def sites(self) -> int: ...

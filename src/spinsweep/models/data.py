@@ -69,6 +69,11 @@ class UserData(Coding, Model):
     def file_attributes(cls, files: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
         return {"ignored_columns": {name: file.ignored for name, file in files["file"].items()}}
 
+    @classmethod
+    def file_notes(cls, files: Mapping[str, Mapping[str, Any]]) -> list[str]:
+        ignored = dict.fromkeys(name for file in files["file"].values() for name in file.ignored)
+        return [f"columns left out as labels: {', '.join(ignored)}"] if ignored else []
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         if isinstance(self.file, DataFile) and self.file.skip != _columns(self.skip):

@@ -186,9 +186,7 @@ def closing_lines(config: Config, stages: list[Stage]) -> list[str]:
     for stage in stages:
         if stage.study and stage.name == "summary":
             grid = stage.study.grid
-            ignored = grid.kind.file_attributes(grid.files).get("ignored_columns", {})
-            if columns := ", ".join(dict.fromkeys(c for one in ignored.values() for c in one)):
-                lines.append(f"{stage.study.name}: columns left out as labels: {columns}")
+            lines += [f"{stage.study.name}: {note}" for note in grid.kind.file_notes(grid.files)]
             for variable, counts in stage.record().get("outcome", {}).items():
                 for word, count in counts.items():
                     points = f"{count} point{'s have' if count > 1 else ' has'}"
