@@ -30,6 +30,7 @@ SPECIAL = [
     (ss.Ising(L=5, T=2, J=-1, lattice="triangular"), {"protocol": "anneal"}),
     (ss.Ising(L=9, T=2.3, h=0.01), {"burn_in": None}),
     (ss.Hopfield(N=60, P=20, update="sync"), {"burn_in": None}),
+    (ss.Hopfield(N=40, P=4, T=0.9), {"chains": 3}),
     (ss.NK(N=30, K=2), {}),
     (ss.NKCS(N=12, K=2, C=3), {}),
 ]

@@ -77,6 +77,14 @@ class Chains(ABC):
     def load(self, states: Array) -> None:
         """Go on from other states."""
 
+    def series(self, gaps: list[int]) -> Array | None:
+        """Advance by each gap, and return the states after each, one set after another.
+
+        For chains without `outcomes` that are so fast that Python would be the bottleneck. Others
+        stay where they are, and return nothing.
+        """
+        return None
+
     def relaxation(self) -> float:
         """The sweeps in which the slowest mode decays, where that is known."""
         return 0.0

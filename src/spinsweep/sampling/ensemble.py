@@ -89,6 +89,20 @@ class Ensemble:
     def states(self) -> list[Array]:
         return [chains.states() for chains in self.chains]
 
+    def series(self, gaps: list[int]) -> Array | None:
+        """`Chains.series`, where that can be done between two checkpoints."""
+        chains, sweeps = self.chains[0], sum(gaps)
+
+        def run() -> Array | None:
+            self._journal.offer()
+            if (states := chains.series(gaps)) is not None:
+                self.elapsed = self._made["sweeps"] = self.elapsed + sweeps
+                self._tick(sweeps * self._sweep_seconds)
+            return states
+
+        alone = len(self.chains) == self.group == 1
+        return self.once(run) if alone and sweeps <= chains.stride else None
+
     def at_rest(self) -> bool:
         return self.chains[0].at_rest()
 

@@ -126,8 +126,12 @@ class Unit:
             )
 
         def measure(rows: slice) -> list[dict[str, Array]]:
-            steps = []
-            for first in range(rows.start, rows.stop, chains):
+            firsts = range(rows.start, rows.stop, chains)
+            series = ensemble.series([plan.thin if first else 0 for first in firsts])
+            steps: list[tuple[list[Array], dict[str, Array]]] = []
+            if series is not None:
+                steps.append(([series[None, : rows.stop - rows.start]], {}))
+            for first in () if steps else firsts:
                 ensemble.advance(plan.thin if first else 0)
                 steps.append(ensemble.once(partial(look, min(chains, block.samples - first))))
             states, outcomes = zip(*steps, strict=True)

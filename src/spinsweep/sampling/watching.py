@@ -84,7 +84,10 @@ def _watch(ensemble: Ensemble, sweeps: int) -> Stretch:
         rungs = ensemble.states()
         return record(rungs), [k for k in asked if not has_forgotten(rungs[k], first[k], others[k])]
 
-    for time in times[1:].tolist():
+    series = None if paired or remembering else ensemble.series(np.diff(times).tolist())
+    if series is not None:
+        records += np.split(instance.watch(series), len(times) - 1, axis=1)
+    for time in times[len(records) :].tolist():
         ensemble.advance(began + time - ensemble.elapsed)
         asked = remembering if time >= next_look or time == times[-1] else []
         watched, still = ensemble.once(partial(look, asked))
