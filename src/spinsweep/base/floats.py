@@ -1,6 +1,7 @@
-"""A vector of 32 float32 for Numba, one chain per lane. Scalars mix with it freely.
+"""A vector of 32 numbers for Numba, one chain per lane: float32, unless fetched or cast otherwise.
 
-LLVM may neither fuse nor reorder its operations, so it too gives the same bits on every CPU.
+Scalars mix with it freely, and take its type. LLVM may neither fuse nor reorder its operations,
+so it too gives the same bits on every CPU.
 """
 
 import operator
@@ -16,22 +17,31 @@ from spinsweep.base.arrays import FLOAT_LANES
 
 _I32, _F32 = ir.IntType(32), ir.FloatType()
 _F, _I = ir.VectorType(_F32, FLOAT_LANES), ir.VectorType(_I32, FLOAT_LANES)
-_WIDE, _BITS = (ir.VectorType(ir.IntType(width), FLOAT_LANES) for width in (64, 1))
 
 Floats = Any  # exists only inside kernels
+Lanes = Any  # the same, of another type
 
 
 class _LaneType(types.Type):
-    pass
+    def __init__(self, element: Any) -> None:
+        self.element = element
+        super().__init__(f"{element}x32")
 
 
-_floats, _flags = _LaneType("f32x32"), _LaneType("boolx32")
+_floats, _flags = _LaneType(types.float32), _LaneType(types.boolean)
 
 
 @register_model(_LaneType)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _F if numba_type == _floats else _BITS)
+        element = manager.lookup(numba_type.element).get_value_type()
+        super().__init__(manager, numba_type, ir.VectorType(element, FLOAT_LANES))
+
+
+def _common(*kinds: Any) -> Any:
+    """The type of the vectors among these operands."""
+    found = {kind for kind in kinds if isinstance(kind, _LaneType)} or {_floats}
+    return found.pop() if len(found) == 1 else None
 
 
 def _spread(builder: Any, scalar: Any) -> Any:
@@ -39,21 +49,24 @@ def _spread(builder: Any, scalar: Any) -> Any:
     return builder.shuffle_vector(first, first, _I(None))
 
 
-def _as_floats(c: Any, b: Any, kinds: Any, values: Any) -> list[Any]:
+def _as_lanes(c: Any, b: Any, kinds: Any, values: Any) -> list[Any]:
+    common = _common(*kinds)
     return [
-        value if kind == _floats else _spread(b, c.cast(b, value, kind, types.float32))
+        value if kind == common else _spread(b, c.cast(b, value, kind, common.element))
         for kind, value in zip(kinds, values, strict=True)
     ]
 
 
-def _address(c: Any, b: Any, s: Any, a: Any) -> Any:
+def _address(c: Any, b: Any, s: Any, a: Any, step: int, width: int = FLOAT_LANES) -> Any:
     data = c.make_array(s.args[0])(c, b, a[0]).data
-    return b.bitcast(b.gep(data, [b.mul(a[1], a[1].type(FLOAT_LANES))]), _F.as_pointer())
+    vector = ir.VectorType(c.get_data_type(s.args[0].dtype), width)
+    return b.bitcast(b.gep(data, [b.mul(a[1], a[1].type(step))]), vector.as_pointer())
 
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
     result = values[0].type
-    suffix = {"float": "f32", "double": "f64"}.get(str(result), f"v{FLOAT_LANES}f32")
+    lanes = f"v{FLOAT_LANES}" if isinstance(result, ir.VectorType) else ""
+    suffix = lanes + getattr(result, "element", result).intrinsic_name
     kind = ir.FunctionType(result, [result] * len(values))
     return builder.call(
         cgutils.get_or_insert_function(builder.module, kind, f"{name}.{suffix}"), values
@@ -62,35 +75,88 @@ def _call(builder: Any, name: str, *values: Any) -> Any:
 
 @intrinsic
 def fetch(_: Any, values: Any, row: Any) -> Any:
-    """One row of 32 from a contiguous float32 array."""
-    return _floats(values, types.intp), lambda c, b, s, a: b.load(_address(c, b, s, a), align=4)
+    """One row of 32 from a contiguous array."""
+
+    def build(c: Any, b: Any, s: Any, a: Any) -> Any:
+        return b.load(_address(c, b, s, a, FLOAT_LANES), align=1)
+
+    return _LaneType(values.dtype)(values, types.intp), build
 
 
 @intrinsic
-def put(_: Any, values: Any, row: Any, floats: Any) -> Any:
-    def build(c: Any, b: Any, s: Any, a: Any) -> None:
-        b.store(a[2], _address(c, b, s, a), align=4)
+def fetch_from(_: Any, values: Any, start: Any) -> Any:
+    """32 values of a contiguous array from any flat index on, with zeros past its end."""
 
-    return types.void(values, types.intp, _floats), build
+    def build(c: Any, b: Any, s: Any, a: Any) -> Any:
+        address, kind = _address(c, b, s, a, 1), c.get_value_type(s.return_type)
+        left = b.sub(c.make_array(values)(c, b, a[0]).nitems, a[1])
+        with b.if_else(b.icmp_signed(">=", left, left.type(FLOAT_LANES)), True) as (whole, part):
+            with whole:
+                found = [(b.load(address, align=1), b.block)]
+            with part:
+                spare, size = cgutils.alloca_once(b, kind), values.dtype.bitwidth // 8
+                b.store(kind(None), spare)
+                cgutils.raw_memcpy(b, spare, address, left, size)
+                found.append((b.load(spare), b.block))
+        result = b.phi(kind)
+        for value, block in found:
+            result.add_incoming(value, block)
+        return result
+
+    return _LaneType(values.dtype)(values, types.intp), build
+
+
+@intrinsic
+def put(_: Any, values: Any, row: Any, lanes: Any) -> Any:
+    def build(c: Any, b: Any, s: Any, a: Any) -> None:
+        b.store(a[2], _address(c, b, s, a, FLOAT_LANES), align=1)
+
+    return types.void(values, types.intp, _LaneType(values.dtype)), build
 
 
 @intrinsic
 def full(_: Any, scalar: Any) -> Any:
-    return _floats(scalar), lambda c, b, s, a: _as_floats(c, b, s.args, a)[0]
+    return _floats(scalar), lambda c, b, s, a: _as_lanes(c, b, s.args, a)[0]
+
+
+@intrinsic
+def cast(_: Any, x: Any, dtype: Any) -> Any:
+    """A vector or a scalar as a vector of a NumPy type. Floats are cut toward zero."""
+    source, target = getattr(x, "element", x), dtype.dtype
+
+    def build(c: Any, b: Any, s: Any, a: Any) -> Any:
+        if source == x:
+            return _spread(b, c.cast(b, a[0], x, target))
+        if source == target:
+            return a[0]
+        wider, kind = target.bitwidth > source.bitwidth, c.get_value_type(s.return_type)
+        if source in types.real_domain and target in types.real_domain:
+            return (b.fpext if wider else b.fptrunc)(a[0], kind)
+        if source in types.real_domain:
+            return (b.fptosi if target.signed else b.fptoui)(a[0], kind)
+        if target in types.real_domain:
+            return (b.sitofp if source.signed else b.uitofp)(a[0], kind)
+        return ((b.sext if source.signed else b.zext) if wider else b.trunc)(a[0], kind)
+
+    return _LaneType(target)(x, dtype), build
 
 
 @intrinsic
 def where(_: Any, flags: Any, yes: Any, no: Any) -> Any:
     def build(c: Any, b: Any, s: Any, a: Any) -> Any:
-        return b.select(a[0], *_as_floats(c, b, s.args[1:], a[1:]))
+        return b.select(a[0], *_as_lanes(c, b, s.args[1:], a[1:]))
 
-    return _floats(_flags, yes, no), build
+    return _common(yes, no)(_flags, yes, no), build
 
 
 @intrinsic
 def fma(_: Any, x: Any, y: Any, z: Any) -> Any:
     """x y + z, rounded once."""
-    return _floats(x, y, z), lambda c, b, s, a: _call(b, "llvm.fma", *_as_floats(c, b, s.args, a))
+
+    def build(c: Any, b: Any, s: Any, a: Any) -> Any:
+        return _call(b, "llvm.fma", *_as_lanes(c, b, s.args, a))
+
+    return _common(x, y, z)(x, y, z), build
 
 
 @intrinsic
@@ -99,56 +165,84 @@ def nearest(_: Any, x: Any) -> Any:
     return x(x), lambda c, b, s, a: _call(b, "llvm.roundeven", a[0])
 
 
+def _has_avx512(context: Any) -> bool:
+    """Then some instructions are named, which LLVM would find only within one block of code."""
+    return "+avx512bw" in context.codegen().magic_tuple()[2]
+
+
+def _x86(builder: Any, name: str, *values: Any) -> Any:
+    kind = ir.FunctionType(values[0].type, [value.type for value in values])
+    name = f"llvm.x86.avx512.{name}.512"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
+def _permute(context: Any, b: Any, table: Any, places: Any) -> Any:
+    kind = table.type
+    if _has_avx512(context):
+        suffix = {"float": "sf", "i32": "si", "i16": "hi"}[str(kind.element)]
+        return _x86(b, f"permvar.{suffix}", table, places)
+    places, found = b.and_(places, places.type([kind.count - 1] * kind.count)), kind(None)
+    for lane in map(_I32, range(kind.count)):
+        entry = b.extract_element(table, b.extract_element(places, lane))
+        found = b.insert_element(found, entry, lane)
+    return found
+
+
 @intrinsic
 def look_up(_: Any, tables: Any, row: Any, keys: Any) -> Any:
-    """For each lane, the entry of a row of 16 floats that the key's last four bits name."""
+    """For each lane, the entry that the key's last bits name, in a row of 64 bytes."""
+    bits = tables.dtype.bitwidth
+    width = 512 // bits
 
     def build(c: Any, b: Any, s: Any, a: Any) -> Any:
-        data, sixteen = c.make_array(s.args[0])(c, b, a[0]).data, ir.VectorType(_F32, 16)
-        table = b.load(
-            b.bitcast(b.gep(data, [b.mul(a[1], a[1].type(16))]), sixteen.as_pointer()), align=4
-        )
-        places, halves = b.and_(b.bitcast(a[2], _I), _spread(b, _I32(15))), []
-        for first in 0, 16:  # in this form, LLVM makes one permutation of each half
-            lanes = ir.VectorType(_I32, 16)(list(range(first, first + 16)))
-            own, half = b.shuffle_vector(places, places, lanes), sixteen(None)
-            for lane in map(_I32, range(16)):
-                half = b.insert_element(
-                    half, b.extract_element(table, b.extract_element(own, lane)), lane
-                )
-            halves.append(half)
+        table = b.load(_address(c, b, s, a, width, width), align=1)
+        places = b.bitcast(a[2], ir.VectorType(ir.IntType(bits), FLOAT_LANES))
+        parts = [
+            _permute(c, b, table, _pick(b, places, places, range(first, first + width)))
+            for first in range(0, FLOAT_LANES, width)
+        ]
+        return _pick(b, parts[0], parts[-1], range(FLOAT_LANES))
+
+    return _LaneType(tables.dtype)(tables, types.intp, keys), build
+
+
+@intrinsic
+def to_shorts(_: Any, bits: Any) -> Any:
+    """A vector of 512 bits as uint16."""
+    shorts = _LaneType(types.uint16)
+    return shorts(bits), lambda c, b, s, a: b.bitcast(a[0], c.get_value_type(shorts))
+
+
+@intrinsic
+def to_ints(_: Any, low: Any, high: Any) -> Any:
+    """Two vectors of 512 bits as uint32."""
+
+    def build(c: Any, b: Any, s: Any, a: Any) -> Any:
+        halves = (b.bitcast(bits, ir.VectorType(_I32, FLOAT_LANES // 2)) for bits in a)
         return b.shuffle_vector(*halves, _I(list(range(FLOAT_LANES))))
 
-    return _floats(tables, types.intp, _floats), build
-
-
-def _random_lanes(builder: Any, low: Any, high: Any) -> Any:
-    halves = (builder.bitcast(bits, ir.VectorType(_I32, FLOAT_LANES // 2)) for bits in (low, high))
-    return builder.shuffle_vector(*halves, _I(list(range(FLOAT_LANES))))
-
-
-def _to_unit(builder: Any, lanes: Any) -> Any:
-    step, half = (_spread(builder, _F32(2.0**power)) for power in (-32, -33))
-    return _call(builder, "llvm.fma", builder.uitofp(lanes, _F), step, half)
+    return _LaneType(types.uint32)(low, high), build
 
 
 @intrinsic
-def to_unit(_: Any, low: Any, high: Any) -> Any:
-    """Two vectors of random bits as uniform numbers in (0, 1], which reach down to 2^-33."""
-    return _floats(low, high), lambda c, b, s, a: _to_unit(b, _random_lanes(b, *a))
-
-
-@intrinsic
-def to_choice(_: Any, low: Any, high: Any, count: Any) -> Any:
-    """Two vectors of random bits, times `count`: the whole part, and the uniform fraction."""
+def high_product(_: Any, x: Any, factor: Any) -> Any:
+    """The upper half of the product of unsigned lanes and a scalar."""
 
     def build(c: Any, b: Any, s: Any, a: Any) -> Any:
-        lanes, factor = _random_lanes(b, a[0], a[1]), _spread(b, a[2])
-        wide = b.mul(b.zext(lanes, _WIDE), b.zext(factor, _WIDE))
-        whole = b.sitofp(b.trunc(b.lshr(wide, _spread(b, ir.IntType(64)(32))), _I), _F)
-        return c.make_tuple(b, s.return_type, [whole, _to_unit(b, b.mul(lanes, factor))])
+        if x.element == types.uint16 and _has_avx512(c):
+            return _x86(b, "pmulhu.w", *_as_lanes(c, b, s.args, a))
+        wide = ir.VectorType(ir.IntType(2 * x.element.bitwidth), FLOAT_LANES)
+        product = b.mul(*(b.zext(lanes, wide) for lanes in _as_lanes(c, b, s.args, a)))
+        return b.trunc(b.lshr(product, _spread(b, wide.element(x.element.bitwidth))), a[0].type)
 
-    return types.UniTuple(_floats, 2)(low, high, types.uint32), build
+    return x(x, factor), build
+
+
+@intrinsic
+def view(_: Any, x: Any, dtype: Any) -> Any:
+    """The same bits, as another NumPy type of the same size."""
+    result = _LaneType(dtype.dtype)
+    return result(x, dtype), lambda c, b, s, a: b.bitcast(a[0], c.get_value_type(result))
 
 
 @intrinsic
@@ -221,21 +315,52 @@ def flip_square(_: Any, source: Any, row: Any, column: Any, target: Any, i: Any,
     return types.void(source, types.intp, types.intp, target, types.intp, types.intp), build
 
 
-def _define(operation: Any, result: Any, build: Callable[[Any, Any, Any], Any]) -> None:
+def _define(operation: Any, build: Callable[..., Any], compares: bool = False) -> None:
+    """`build` takes the builder, the element's type and two vectors."""
+
     @type_callable(operation)
     def _(context: Any) -> Any:
-        return lambda left, right: result if _floats in (left, right) else None
+        def typer(left: Any, right: Any) -> Any:
+            if isinstance(left, _LaneType) or isinstance(right, _LaneType):
+                return _common(left, right) and (_flags if compares else _common(left, right))
+            return None
 
-    for kinds in (_floats, _floats), (_floats, types.Number), (types.Number, _floats):
-        lower_builtin(operation, *kinds)(lambda c, b, s, a: build(b, *_as_floats(c, b, s.args, a)))
+        return typer
+
+    for kinds in (_LaneType, _LaneType), (_LaneType, types.Number), (types.Number, _LaneType):
+        lower_builtin(operation, *kinds)(
+            lambda c, b, s, a: build(b, _common(*s.args).element, *_as_lanes(c, b, s.args, a))
+        )
 
 
-_define(operator.add, _floats, ir.IRBuilder.fadd)
-_define(operator.sub, _floats, ir.IRBuilder.fsub)
-_define(operator.mul, _floats, ir.IRBuilder.fmul)
-_define(operator.truediv, _floats, ir.IRBuilder.fdiv)
-_define(operator.lt, _flags, lambda b, x, y: b.fcmp_ordered("<", x, y))
-_define(operator.gt, _flags, lambda b, x, y: b.fcmp_ordered(">", x, y))
-_define(operator.eq, _flags, lambda b, x, y: b.fcmp_ordered("==", x, y))
-_define(min, _floats, lambda b, x, y: b.select(b.fcmp_ordered("<", x, y), x, y))
-_define(max, _floats, lambda b, x, y: b.select(b.fcmp_ordered(">", x, y), x, y))
+def _instruction(whole: str, real: str = "") -> Callable[..., Any]:
+    return lambda b, kind, x, y: getattr(b, real if kind in types.real_domain else whole)(x, y)
+
+
+def _compare(sign: str) -> Callable[..., Any]:
+    def build(b: Any, kind: Any, x: Any, y: Any) -> Any:
+        if kind in types.real_domain:
+            return b.fcmp_ordered(sign, x, y)
+        return (b.icmp_signed if kind.signed else b.icmp_unsigned)(sign, x, y)
+
+    return build
+
+
+_define(operator.add, _instruction("add", "fadd"))
+_define(operator.sub, _instruction("sub", "fsub"))
+_define(operator.mul, _instruction("mul", "fmul"))
+_define(operator.truediv, _instruction("", "fdiv"))
+_define(operator.and_, _instruction("and_"))
+_define(operator.or_, _instruction("or_"))
+_define(operator.xor, _instruction("xor"))
+_define(operator.rshift, _instruction("lshr"))
+_define(operator.lt, _compare("<"), compares=True)
+_define(operator.gt, _compare(">"), compares=True)
+_define(operator.eq, _compare("=="), compares=True)
+_define(operator.ne, _compare("!="), compares=True)
+_define(min, lambda b, kind, x, y: b.select(_compare("<")(b, kind, x, y), x, y))
+_define(max, lambda b, kind, x, y: b.select(_compare(">")(b, kind, x, y), x, y))
+for _unary in operator.neg, abs:
+    type_callable(_unary)(lambda context: lambda x: _floats if x == _floats else None)
+lower_builtin(abs, _floats)(lambda c, b, s, a: _call(b, "llvm.fabs", *a))
+lower_builtin(operator.neg, _floats)(lambda c, b, s, a: b.fneg(*a))

@@ -1,7 +1,11 @@
-"""Cluster moves for any spins, couplings of any sign, and any graph.
+"""Swendsen-Wang passes on tiles, for any spins, couplings of any sign, and any links.
 
 A move is a mirror: it swaps up and down, two colors, or angles across an axis. Each spin's
-projection p onto it makes an Ising model, in which mirroring one end of a bond costs J p p.
+projection p onto it makes an Ising model, in which mirroring one end of a bond costs J p p. In a
+Potts ferromagnet each cluster takes any color instead.
+
+All chains draw their bonds and hand on the lowest label at once. Only where two labels meet does
+a chain go on alone, with union-find.
 """
 
 from typing import Any, NamedTuple
@@ -9,164 +13,248 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spinsweep.base.arrays import FLOAT_LANES, Array
-from spinsweep.base.floats import put
+from spinsweep.base.floats import Floats, as_word, cast, fetch, fma, full, put, where
 from spinsweep.base.jit import by_class, inlined, kernel
-from spinsweep.base.vector import LANES, Registers, registers, store
-from spinsweep.kernels.elementary import exponential, sin_turns
-from spinsweep.kernels.random import STATE, draw, resume, suspend
-from spinsweep.kernels.spins import ONE, Links
+from spinsweep.base.vector import Registers, registers, trailing_zeros
+from spinsweep.kernels.elementary import ROOT_2, heat, proposal, sin_turns, uniform
+from spinsweep.kernels.random import STATE, resume, suspend
+from spinsweep.kernels.spins import trim_arrow
+from spinsweep.kernels.tiles import (
+    ONE,
+    Arrows,
+    Colors,
+    Hands,
+    Links,
+    Signs,
+    Span,
+    put_hour,
+    terms_of,
+    weight,
+    weights_of_tile,
+)
 
-ROOT_2 = 2**0.5
-HEAT_ROWS = 16
+Mirror = tuple[Floats, Floats, Floats]  # its meaning depends on the form
 
 
-class Flip(NamedTuple):
-    """For ±1."""
-
-    unused: int
-
-
-class Exchange(NamedTuple):
-    """For colors: a and b trade places."""
+class FreeColors(NamedTuple):
+    """Colors with no negative coupling."""
 
     q: int
 
 
-class Reflection(NamedTuple):
-    """For angles in units of 1 / period of a turn: x becomes a - x."""
-
-    period: int  # q, or 1 for any angle
-
-
-def _draw_flip(kind: Flip, word: int, own: float, any_color: bool) -> tuple[float, float]:
-    return 0.0, 0.0
+def _draw_pair(form: Colors, generator: Registers) -> Mirror:
+    a = proposal(generator, form.q)[0]
+    b = a + 1 + proposal(generator, form.q - 1)[0]
+    return a, where(b < form.q, b, b - form.q), a
 
 
-def _draw_exchange(kind: Exchange, word: int, own: float, any_color: bool) -> tuple[float, float]:
-    """One color is `own`, unless that is negative. The other differs, unless any will do."""
-    high, low = np.int64(word >> np.uint64(32)), np.int64(word & np.uint64(2**32 - 1))
-    first = np.int64(own) if own >= 0 else (high * kind.q) >> 32
-    step = (low * kind.q) >> 32 if any_color else 1 + ((low * (kind.q - 1)) >> 32)
-    return float(first), float((first + step) % kind.q)
+@inlined
+def _normal(turns: Floats) -> tuple[Floats, Floats]:
+    """To the mirror that takes x turns to `turns` - x, with a length of √2."""
+    return sin_turns(turns * -0.5) * ROOT_2, sin_turns(0.25 - turns * 0.5) * ROOT_2
 
 
-def _draw_reflection(
-    kind: Reflection, word: int, own: float, any_color: bool
-) -> tuple[float, float]:
+def _draw_hour(form: Hands, generator: Registers) -> Mirror:
     # All q mirrors of a clock: for even q, half of them pass between the hours.
-    share = (word >> np.uint64(11)) * 2.0**-53
-    return (np.floor(share * kind.period) if kind.period > 1 else share), 0.0
+    hour = proposal(generator, form.q)[0]
+    x, y = _normal(hour * (1 / form.q))
+    return x, y, hour
 
 
-def _project_reflection(kind: Reflection, value: float, a: float, b: float) -> float:
-    return ROOT_2 * sin_turns((value - a / 2) * (1 / kind.period))
+def _draw_axis(form: Arrows, generator: Registers) -> Mirror:
+    x, y = _normal(uniform(generator))
+    return x, y, x
 
 
-def _mirror_reflection(kind: Reflection, value: float, a: float, b: float) -> float:
-    return a - value + (kind.period if a < value else 0)
+_draw = by_class(
+    dict.fromkeys([Signs, FreeColors], lambda form, generator: (full(0), full(0), full(0)))
+    | {Colors: _draw_pair, Hands: _draw_hour, Arrows: _draw_axis}
+)
 
 
-_draw = by_class({Flip: _draw_flip, Exchange: _draw_exchange, Reflection: _draw_reflection})
+@inlined
+def _color(tile: Array, site: int) -> Floats:
+    return cast(fetch(tile, site), np.float32)
+
+
+@inlined
+def _side(color: Floats, mirror: Mirror) -> Floats:
+    return where(color == mirror[0], 1, where(color == mirror[1], -1, 0))
+
+
+@inlined
+def _along(tile: Array, row: int, mirror: Mirror) -> Floats:
+    return fma(fetch(tile, row), mirror[0], fetch(tile, row + 1) * mirror[1])
+
+
 _project = by_class(
     {
-        Flip: lambda kind, value, a, b: ROOT_2 * value,
-        Exchange: lambda kind, value, a, b: 1.0 * (value == a) - ((value == b) & (a != b)),
-        Reflection: _project_reflection,
+        Signs: lambda form, tile, site, mirror: fetch(tile, site) * ROOT_2,
+        FreeColors: lambda form, tile, site, mirror: _color(tile, site),
+        Colors: lambda form, tile, site, mirror: _side(_color(tile, site), mirror),
+        Hands: lambda form, tile, site, mirror: _along(tile, 3 * site, mirror),
+        Arrows: lambda form, tile, site, mirror: _along(tile, 2 * site, mirror),
     }
 )
-_mirror = by_class(
+_MIRRORED = Signs, Colors, Hands, Arrows
+# What a bond of J = 1 loses if one end moves alone, from the projections of both.
+_tension = by_class(
+    dict.fromkeys(_MIRRORED, lambda form, left, right: left * right)
+    | {FreeColors: lambda form, left, right: where(left == right, 1, 0)}
+)
+# What a spin adds to its cluster in a field of 1, from its projection.
+_charge = by_class(
+    dict.fromkeys(_MIRRORED, lambda form, own: own) | {FreeColors: lambda form, own: full(1)}
+)
+_options = by_class(dict.fromkeys(_MIRRORED, lambda form: 2) | {FreeColors: lambda form: form.q})
+
+
+@inlined
+def _minus(total: Floats, part: Floats, q: int) -> Floats:
+    return where(total < part, total + q, total) - part
+
+
+def _field_cost_free(form: FreeColors, mirror: Mirror, own: Floats, option: Floats) -> Floats:
+    return where(own == 0, 1, 0) - where(own == option, 1, 0)
+
+
+# What a cluster loses per unit of charge by taking an option.
+_field_cost = by_class(
     {
-        Flip: lambda kind, value, a, b: -value,
-        Exchange: lambda kind, value, a, b: a + b - value,
-        Reflection: _mirror_reflection,
+        Signs: lambda form, mirror, own, option: full(ROOT_2),
+        FreeColors: _field_cost_free,
+        Colors: lambda form, mirror, own, option: _side(full(0), mirror),
+        Hands: lambda form, mirror, own, option: mirror[0],
+        Arrows: lambda form, mirror, own, option: mirror[0],
+    }
+)
+
+
+def _move_sign(form: Signs, tile: Array, site: int, mirror: Mirror, option: Floats) -> None:
+    put(tile, site, where(option > 0, -fetch(tile, site), fetch(tile, site)))
+
+
+def _move_free(form: FreeColors, tile: Array, site: int, mirror: Mirror, option: Floats) -> None:
+    color = _color(tile, site)
+    put(tile, site, cast(where(option < 0, color, _minus(option, color, form.q)), np.uint16))
+
+
+def _move_color(form: Colors, tile: Array, site: int, mirror: Mirror, option: Floats) -> None:
+    color = _color(tile, site)
+    other = fma(_side(color, mirror), mirror[1] - mirror[0], color)
+    put(tile, site, cast(where(option > 0, other, color), np.uint16))
+
+
+def _move_hand(form: Hands, tile: Array, site: int, mirror: Mirror, option: Floats) -> None:
+    hour = fetch(tile, 3 * site + 2)
+    put_hour(form, tile, site, where(option > 0, _minus(mirror[2], hour, form.q), hour))
+
+
+def _move_arrow(form: Arrows, tile: Array, site: int, mirror: Mirror, option: Floats) -> None:
+    shift = where(option > 0, -_along(tile, 2 * site, mirror), 0)
+    cos, sin = fetch(tile, 2 * site), fetch(tile, 2 * site + 1)
+    trim_arrow(tile, site, fma(shift, mirror[0], cos), fma(shift, mirror[1], sin))
+
+
+_move = by_class(
+    {
+        Signs: _move_sign,
+        FreeColors: _move_free,
+        Colors: _move_color,
+        Hands: _move_hand,
+        Arrows: _move_arrow,
     }
 )
 
 
 @inlined
-def _next_heat(generator: Registers, heats: Array, used: np.uint64) -> np.uint64:
-    """The index of an unused exponential number."""
-    if used + ONE < np.uint64(len(heats)):
-        return used + ONE
-    for row in range(HEAT_ROWS):
-        put(heats, row, exponential(generator))
-    return np.uint64(0)
+def _label(
+    form: Any,
+    links: Links,
+    tile: int,
+    projections: Array,
+    beta: float,
+    generator: Registers,
+    parent: Array,
+    meetings: Array,
+) -> None:
+    """Give each site the lowest label that a frozen bond brings, and note the other labels."""
+    weights = weights_of_tile(links.weights, tile)
+    for site in range(np.uint64(len(parent))):
+        own, label = fetch(projections, site), cast(site, np.uint32)
+        for term in terms_of(links, site):
+            other = links.others[term, 0]
+            cost = _tension(form, own, fetch(projections, other)) * (weight(weights, term) * beta)
+            frozen = cost > max(heat(generator), 0)
+            label = where(frozen, min(label, fetch(parent, other)), label)
+            meetings[term] = as_word(frozen)
+        put(parent, site, label)
+        for term in terms_of(links, site):
+            meetings[term] &= as_word(fetch(parent, links.others[term, 0]) != label)
 
 
 @inlined
-def _next_word(generator: Registers, words: Array, used: int) -> int:
-    if used + 1 < LANES:
-        return used + 1
-    store(words, 0, draw(generator))
-    return 0
+def _unite(links: Links, meetings: Array, live: int, parent: Array) -> None:
+    """Join clusters under the lower root, so that parents precede their children."""
+    for site in range(np.uint64(len(parent))):
+        for term in terms_of(links, site):
+            other, lanes = links.others[term, 0], np.uint64(meetings[term] & live)
+            while lanes:
+                lane = trailing_zeros(lanes)
+                lanes &= lanes - ONE
+                left, right = parent[site, lane], parent[other, lane]
+                a, b = parent[left, lane], parent[right, lane]
+                while (parent[a, lane] != a) | (parent[b, lane] != b):
+                    parent[a, lane] = parent[parent[a, lane], lane]
+                    parent[b, lane] = parent[parent[b, lane], lane]
+                    a, b = parent[a, lane], parent[b, lane]
+                root = min(a, b)
+                parent[max(a, b), lane] = parent[left, lane] = parent[right, lane] = root
+
+
+@inlined
+def _gather_charges(
+    form: Any, field: Array, projections: Array, parent: Array, chains: int, charges: Array
+) -> None:
+    """Leave each cluster's total at its root."""
+    for site in range(len(parent)):
+        put(charges, site, _charge(form, fetch(projections, site)) * field[site])
+    for site in range(len(parent) - 1, -1, -1):
+        for lane in range(chains):
+            above = parent[site, lane]
+            charges[above, lane] += charges[site, lane] * np.float32(above != site)
 
 
 @kernel
-def flip_clusters(
-    kind: Any,
-    links: Links,
-    values: Array,
-    along_field: float,
-    beta: float,
-    single: bool,
-    recolor: bool,
-    state: Array,
-    passes: int,
+def swendsen_wang(
+    form: Any, links: Links, beta: float, chains: int, tiles: Array, state: Array, passes: Span
 ) -> None:
-    """Wolff's move if `single`, and otherwise Swendsen-Wang's, on each row of `values`.
-
-    With `recolor`, for a Potts ferromagnet, each cluster takes any color. The field, whose value
-    is `along_field`, accepts or refuses a whole cluster.
-    """
-    sites = values.shape[1]
-    queue, taken = np.empty(sites + 1, np.uint32), np.zeros(sites + 1, np.uint8)
-    taken[sites] = 1  # the site that pads the terms
-    heats, words = np.empty(HEAT_ROWS * FLOAT_LANES, np.float32), np.empty(LANES, np.uint64)
-    heat, word, last = np.uint64(len(heats)), LANES, np.uint32(sites - 1)
+    """`links` has each bond once, at its later site. A field accepts or refuses a whole cluster."""
+    shape, in_field = (len(links.field), FLOAT_LANES), links.field.any()
+    parent, meetings = np.empty(shape, np.uint32), np.empty(len(links.others), np.uint32)
+    values = np.empty(shape, np.float32)  # each site's projection, and then its cluster's option
+    charges = np.empty((shape[0] * in_field, FLOAT_LANES), np.float32)
     generator = registers(STATE)
     resume(generator, state)
-    for row in values:
-        for _ in range(passes):
-            word = _next_word(generator, words, word)
-            a, b = _draw(kind, words[word], -1.0, False)
-            word = _next_word(generator, words, word)
-            # A seed past the last site does nothing, which breaks the period of 2 at high T.
-            begin = np.int64(words[word] % np.uint64(sites + 1)) if single else 0
-            size = np.uint64(0)
-            for seed in range(begin, min(begin + 1, sites) if single else sites):
-                if taken[seed]:
-                    continue
-                word = _next_word(generator, words, word)
-                if single or recolor:
-                    a, b = _draw(kind, words[word], float(row[seed]), recolor and not single)
-                taken[seed], queue[size], first, done, in_field = 1, seed, size, size, 0.0
-                size += ONE
-                while done < size:
-                    site = queue[done]
-                    done += ONE
-                    own = _project(kind, row[site], a, b)
-                    in_field += own * links.field[site]
-                    for term in range(
-                        np.uint64(links.first[site]), np.uint64(links.first[site + ONE])
-                    ):
-                        other, heat = links.others[term, 0], _next_heat(generator, heats, heat)
-                        cost = (
-                            own
-                            * beta
-                            * links.weights[term]
-                            * _project(kind, row[min(other, last)], a, b)
-                        )
-                        joins = np.uint8(cost > heats[heat]) & (taken[other] ^ 1)
-                        taken[other] |= joins
-                        queue[size] = other
-                        size += np.uint64(joins)
-                heat = _next_heat(generator, heats, heat)
-                accepted = beta * in_field * _project(kind, along_field, a, b) <= heats[heat]
-                if accepted and (single or recolor or words[word] & ONE):
-                    for member in range(first, size):
-                        # Spins that the mirror leaves alone are clusters of their own.
-                        if _project(kind, row[queue[member]], a, b) and not (recolor and a == b):
-                            row[queue[member]] = _mirror(kind, row[queue[member]], a, b)
-            for member in range(size):
-                taken[queue[member]] = 0
+    for k, tile in enumerate(tiles):
+        live = min(FLOAT_LANES, chains - k * FLOAT_LANES)
+        for _ in range(passes[0], passes[1]):
+            mirror = _draw(form, generator)
+            for site in range(shape[0]):
+                put(values, site, _project(form, tile, site, mirror))
+            _label(form, links, k, values, np.float32(beta), generator, parent, meetings)
+            _unite(links, meetings, (1 << live) - 1, parent)
+            if in_field:
+                _gather_charges(form, links.field, values, parent, live, charges)
+            for site in range(shape[0]):
+                option, allowance = proposal(generator, _options(form))
+                if in_field:
+                    each = _field_cost(form, mirror, fetch(values, site), option)
+                    option = where(each * fetch(charges, site) * beta < allowance, option, -1)
+                put(values, site, option)
+            for site in range(np.uint64(shape[0])):
+                for lane in range(np.uint64(live)):
+                    values[site, lane] = values[parent[site, lane], lane]
+            for site in range(shape[0]):
+                _move(form, tile, site, mirror, fetch(values, site))
     suspend(generator, state)

@@ -19,6 +19,7 @@ class SK(Model):
     """H = -Σ_{i<j} J_ij s_i s_j - Σ h s_i, with Gaussian J of variance 1 / N."""
 
     name = "sk"
+    version = 2
     example = {"N": 8, "T": 1}
     methods = ("metropolis", "heat_bath")
     usual_analyses = ("thermodynamics", "overlap")

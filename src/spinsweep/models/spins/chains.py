@@ -2,96 +2,79 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from spinsweep.base.arrays import FLOAT_LANES, VECTOR_BITS, Array, aligned_zeros, ceil_div
 from spinsweep.base.model import Chains
 from spinsweep.base.vector import LANES
-from spinsweep.kernels import clusters, flood, packed, random, spins
-from spinsweep.models.spins.couplings import Couplings
-from spinsweep.models.spins.kinds import Kind
+from spinsweep.kernels import clusters, dense, flood, packed, random, single_cluster, tiles
+from spinsweep.models.spins.couplings import Couplings, aligned_rows
+from spinsweep.models.spins.kinds import Kind, TileMove
 
 SWEEPS_PER_CLUSTER_PASS = 16
 SWEEPS_PER_HOUDAYER = 8
 
 
-def _beta(couplings: Couplings, T: float) -> float:
-    return min(1e30, couplings.scale / T)  # still finite in float32
-
-
-class LocalChains(Chains):
-    """Sweeps of single-site moves, on tiles of 32 chains."""
+class TileChains(Chains):
+    """Chains that a kernel moves 32 at a time."""
 
     def __init__(
         self,
         kind: Kind,
         couplings: Couplings,
-        order: Array,
-        rule: object,
-        T: float,
+        move: TileMove,
         states: Array,
         rng: np.random.Generator,
     ) -> None:
-        self._kind, self._count, sites = kind, len(states), couplings.sites
-        tiles, width = ceil_div(len(states), FLOAT_LANES), len(kind.to_components(states[:1, :1]))
-        self.stride = max(1, 2**26 // (tiles * (len(couplings.links.weights) + 16 * sites)))
-        shape = tiles, sites + 1, width, FLOAT_LANES
-        self._tiles = aligned_zeros(*shape[:-1], FLOAT_LANES // 2).view(np.float32)
-        self._tiles[:, sites] = 1
-        self._arguments = (
-            rule,
-            couplings.links,
-            order,
-            self._tiles,
-            _beta(couplings, T),
-            random.new_state(rng),
-        )
+        self._kind, self._move, self._shape, self._elapsed = kind, move, states.shape, 0
+        count, sites = ceil_div(len(states), FLOAT_LANES), couplings.sites
+        self.stride = max(1, 2**26 // (count * (couplings.terms.size + 16 * sites)))
+        rows = dense.ROW * ceil_div(sites + 1, dense.ROW)
+        self._tiles = aligned_rows(kind.ghost.dtype.type, count, rows, len(kind.ghost))
+        self._tiles[:, sites:] = kind.ghost[:, None]
+        self._generator = random.new_state(rng)
         self.load(states)
 
     def advance(self, sweeps: int) -> None:
-        spins.sweep(*self._arguments, sweeps)
+        self._move(self._tiles, self._generator, (self._elapsed, self._elapsed + sweeps))
+        self._elapsed += sweeps
+
+    def apply(self, move: TileMove) -> None:
+        """One sweep of another move."""
+        move(self._tiles, self._generator, (0, 1))
 
     def states(self) -> Array:
-        by_site = self._kind.from_components(self._tiles[:, :-1].transpose(2, 1, 0, 3))
-        return by_site.reshape(len(by_site), -1)[:, : self._count].T
+        count, sites = self._shape
+        by_site = np.empty((sites, len(self._tiles) * FLOAT_LANES), self._kind.dtype)
+        tiles.read_states(self._kind.form, self._tiles, by_site)
+        return by_site[:, :count].T
 
     def load(self, states: Array) -> None:
-        spare = -len(states) % FLOAT_LANES
-        by_site = (
-            np.pad(states.T, ((0, 0), (0, spare))) if spare else np.ascontiguousarray(states.T)
-        )
-        for place, values in enumerate(self._kind.to_components(by_site)):
-            self._tiles[:, :-1, place] = values.reshape(len(values), -1, FLOAT_LANES).swapaxes(0, 1)
+        by_site = np.ascontiguousarray(states.T, self._kind.dtype)
+        tiles.write_states(self._kind.form, by_site, self._tiles)
 
 
-class ClusterChains(Chains):
-    """A sweep is one Wolff cluster, or one Swendsen-Wang pass."""
+def swendsen_wang(kind: Kind, couplings: Couplings, T: float, chains: int) -> TileMove:
+    form, links = kind.cluster_form(couplings), couplings.earlier_links(chains)
+    return partial(clusters.swendsen_wang, form, links, couplings.beta(T), chains)
+
+
+class WolffChains(Chains):
+    """A sweep flips one cluster."""
 
     def __init__(
-        self,
-        kind: Kind,
-        couplings: Couplings,
-        single: bool,
-        T: float,
-        states: Array,
-        rng: np.random.Generator,
+        self, kind: Kind, couplings: Couplings, T: float, states: Array, rng: np.random.Generator
     ) -> None:
-        self._kind, self._couplings = kind, couplings
-        self.stride = max(1, 2**26 // (len(states) * (len(couplings.links.weights) + 100)))
-        recolor = isinstance(kind.mirror, clusters.Exchange) and bool(couplings.weights.min() >= 0)
-        self._arguments = (
-            float(kind.along_field),
-            _beta(couplings, T),
-            single,
-            recolor,
-            random.new_state(rng),
-        )
+        self._kind, self._links = kind, couplings.links(len(states))
+        self.stride = max(1, 2**26 // (len(states) * (couplings.terms.size + 100)))
+        self._arguments = float(kind.along_field), couplings.beta(T), random.new_state(rng)
         self.load(states)
 
     def advance(self, sweeps: int) -> None:
-        clusters.flip_clusters(
-            self._kind.mirror, self._couplings.links, self._values, *self._arguments, sweeps
+        single_cluster.flip_clusters(
+            self._kind.mirror, self._links, self._values, *self._arguments, sweeps
         )
 
     def states(self) -> Array:
@@ -140,10 +123,15 @@ class WithMove(Interleaved):
         self.load(self._move(self.states()))
 
 
-def one_pass(chains: Chains, states: Array) -> Array:
-    chains.load(states)
-    chains.advance(1)
-    return chains.states()
+class Hybrid(Interleaved):
+    """That other move works on the same tiles."""
+
+    def __init__(self, local: TileChains, move: TileMove) -> None:
+        super().__init__(local, SWEEPS_PER_CLUSTER_PASS)
+        self._apply = partial(local.apply, move)
+
+    def _between(self) -> None:
+        self._apply()
 
 
 class Houdayer:

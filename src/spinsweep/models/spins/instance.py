@@ -1,7 +1,6 @@
 """One realization of any spins on any graph, with unpacked states (chain, site)."""
 
 from collections.abc import Iterator
-from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,8 @@ from spinsweep.base.lattices import Lattice
 from spinsweep.base.model import Chains, Instance, Model
 from spinsweep.kernels import sums
 from spinsweep.models.spins import chains as moves
-from spinsweep.models.spins.couplings import Couplings
-from spinsweep.models.spins.kinds import IsingSpins, Kind, PlanarSpins
-from spinsweep.models.spins.lattice_model import CLUSTER_METHODS
+from spinsweep.models.spins.couplings import Couplings, by_lane
+from spinsweep.models.spins.kinds import IsingSpins, Kind, Local, PlanarSpins
 
 
 def sublattice_order(totals: Array) -> Array:
@@ -32,7 +30,7 @@ class SpinInstance(Instance):
     ) -> None:
         self._model, self.kind, self.couplings, self._lattice = model, kind, couplings, lattice
         self._observables, self._sites = model.observables, couplings.sites
-        self._whole = np.zeros(self._sites, np.uint8)
+        self._whole, self._field_scale = np.zeros(self._sites, np.uint8), model.field_scale
 
     def start(self, kind: str, chains: Array, rng: np.random.Generator) -> Array:
         if kind == "random":
@@ -42,25 +40,17 @@ class SpinInstance(Instance):
             against ^= self._lattice.colors == 0
         return np.repeat(self.kind.ordered(against)[:, None], len(chains), axis=1).T
 
-    @cached_property
-    def _order(self) -> Array:
-        return (
-            self._lattice.visiting_order
-            if self._lattice
-            else np.arange(self._sites, dtype=np.uint32)
-        )
-
     def chains(self, method: str, T: float, states: Array, rng: np.random.Generator) -> Chains:
-        kind, couplings = self.kind, self.couplings
-        if method in CLUSTER_METHODS:
-            return moves.ClusterChains(kind, couplings, method == "wolff", T, states, rng)
-        rule = kind.update(method, T / self._model.field_scale, couplings)
-        local = moves.LocalChains(kind, couplings, self._order, rule, T, states, rng)
+        kind, couplings, count = self.kind, self.couplings, len(states)
+        if method == "wolff":
+            return moves.WolffChains(kind, couplings, T, states, rng)
+        if method == "swendsen_wang":
+            move = moves.swendsen_wang(kind, couplings, T, count)
+            return moves.TileChains(kind, couplings, move, states, rng)
+        setting = Local(method, T, T / self._field_scale, couplings, self._lattice, count)
+        local = moves.TileChains(kind, couplings, kind.sweep(setting), states, rng)
         if method == "hybrid":
-            cluster = moves.ClusterChains(kind, couplings, False, T, states, rng)
-            return moves.WithMove(
-                local, moves.SWEEPS_PER_CLUSTER_PASS, partial(moves.one_pass, cluster)
-            )
+            return moves.Hybrid(local, moves.swendsen_wang(kind, couplings, T, count))
         if method == "houdayer":
             trade = moves.Houdayer(couplings.terms, self._sites, rng)
             return moves.WithMove(
@@ -115,17 +105,21 @@ class SpinInstance(Instance):
     def _planar(
         self, kind: PlanarSpins, lattice: Lattice, angles: Array, cos: Array, sin: Array
     ) -> dict[str, Array]:
-        found, bonds, weights = {}, self.couplings.terms, self.couplings.weights
+        found, couplings = {}, self.couplings
         if variables.vortex_density in self._observables:
             vortices = sums.count_vortices(angles, float(kind.period), lattice.plaquettes)
             found["vortex_density"] = vortices / len(lattice.plaquettes)
         if variables.twist in self._observables:
             size = lattice.cell.dimensions * lattice.cell.volume * self._sites / lattice.cell.basis
             currents = [
-                sums.pair_sum(sin, cos, bonds, along) - sums.pair_sum(cos, sin, bonds, along)
-                for along in np.ascontiguousarray(weights * lattice.bond_directions)
+                sums.term_sum(
+                    sums.Cross(cos, sin),
+                    couplings.terms,
+                    by_lane(couplings.weights * along, cos.shape[1]),
+                )
+                for along in lattice.bond_directions
             ]
-            found["stiffness"] = kind.bond_sum(cos, sin, bonds, weights) / size
+            found["stiffness"] = kind.bond_sum((cos, sin), couplings) / size
             found["twist"] = np.square(currents).sum(axis=0) / size
         return found
 

@@ -5,24 +5,68 @@ Methods take states as (site, chain), and those that measure take them in their 
 
 import math
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from spinsweep.base.arrays import FLOAT_LANES, Array, aligned_zeros
-from spinsweep.kernels import clusters, elementary, spins, sums
-from spinsweep.models.spins.couplings import Couplings
+from spinsweep.base.arrays import FLOAT_LANES, Array, ceil_div
+from spinsweep.base.lattices import Lattice
+from spinsweep.kernels import clusters, dense, elementary, single_cluster, spins, sums, tiles
+from spinsweep.models.spins.couplings import Couplings, aligned_rows
+
+TileMove = Callable[[Array, Array, tiles.Span], None]  # takes the tiles and a generator
+SHORTEST_WAVE = 64  # sites
+
+
+@lru_cache(maxsize=8)
+def _visiting_order(lattice: Lattice) -> Array:
+    """The same as one sublattice after the other, but each follows a layer behind, in cache."""
+    thickness = lattice.sites // lattice.length
+    layer = np.arange(lattice.sites) // (thickness * ceil_div(SHORTEST_WAVE, thickness))
+    time = layer + lattice.colors + (layer[-1] + 1) * (layer < lattice.colors)
+    return np.lexsort((lattice.colors, time)).astype(np.uint32)
+
+
+class Local(NamedTuple):
+    """The setting of single-site moves."""
+
+    method: str
+    T: float
+    warmth: float  # T over a site's typical field
+    couplings: Couplings
+    lattice: Lattice | None
+    chains: int
+
+    @property
+    def on_grid(self) -> bool:
+        return bool(self.lattice and self.couplings.only_coupling)
+
+    def sweep(self, rule: Any, on_grid: bool = False) -> TileMove:
+        couplings, lattice = self.couplings, self.lattice
+        order = _visiting_order(lattice) if lattice else np.arange(couplings.sites, dtype=np.uint32)
+        if lattice and on_grid:
+            beta = couplings.beta(self.T, couplings.only_coupling)
+            return partial(spins.sweep, rule, couplings.grid(lattice), order, beta)
+        return partial(
+            spins.sweep, rule, couplings.links(self.chains), order, couplings.beta(self.T)
+        )
 
 
 class Kind(ABC):
     dtype: Any
-    mirror: Any  # for the cluster kernel
+    form: Any  # of a tile
+    ghost: Array  # its components there
+    mirror: Any  # for Wolff's move
     along_field: float = 0  # the value that a positive field favors
-    unit: float = 1  # of the cluster kernel's values
+    unit: float = 1  # of the values in Wolff's move
 
     @abstractmethod
-    def update(self, method: str, warmth: float, couplings: Couplings) -> Any:
-        """The local kernel's rule. `warmth` is T over a site's typical field."""
+    def sweep(self, local: Local) -> TileMove: ...
+
+    def cluster_form(self, couplings: Couplings) -> Any:
+        return self.form
 
     @abstractmethod
     def random(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array: ...
@@ -62,15 +106,13 @@ class Kind(ABC):
     def aligned(self, total: Array) -> Array:
         return total[0]
 
-    def to_components(self, states: Array) -> list[Array]:
-        return [states]
-
-    def from_components(self, components: Array) -> Array:
-        return components[0].astype(self.dtype, order="C")
-
     def encode(self, states: Array) -> Array:
         """(chain, site) states as rows of bytes."""
         return np.ascontiguousarray(states).view(np.uint8)
+
+
+def _bond_sum(of: Any, couplings: Couplings) -> Array:
+    return sums.term_sum(of, couplings.terms, couplings.weights_for(of[0].shape[1]))
 
 
 def _field_sum(values: Array, couplings: Couplings) -> Array | float:
@@ -78,16 +120,21 @@ def _field_sum(values: Array, couplings: Couplings) -> Array | float:
 
 
 class IsingSpins(Kind):
-    dtype, mirror, along_field = np.int8, clusters.Flip(0), 1
+    dtype, form, ghost = np.int8, tiles.Signs(0), np.ones(1, np.float32)
+    mirror, along_field = single_cluster.Flip(0), 1
 
     def __init__(self, symmetric: bool) -> None:
         self._symmetric = symmetric
 
-    def update(self, method: str, warmth: float, couplings: Couplings) -> Any:
-        if couplings.tables is not None:
-            keys = aligned_zeros(couplings.tables.shape[1], FLOAT_LANES // 2).view(np.float32)
-            return spins.Dense(method == "heat_bath", couplings.tables, keys)
-        return spins.Binary(method == "heat_bath", (0,) * (couplings.terms.shape[1] - 1))
+    def sweep(self, local: Local) -> TileMove:
+        couplings, heat_bath = local.couplings, local.method == "heat_bath"
+        if tables := couplings.tables:
+            keys = aligned_rows(
+                np.int16, ceil_div(local.chains, FLOAT_LANES), tables.fields.shape[1]
+            )
+            room = dense.Room(keys, aligned_rows(np.float32, dense.BATCH))
+            return partial(dense.sweep, tables, heat_bath, room, couplings.beta(local.T))
+        return local.sweep(spins.Flip(heat_bath, (0,) * (couplings.terms.shape[1] - 1)))
 
     def random(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         return 2 * rng.integers(2, size=shape, dtype=np.int8) - 1
@@ -102,10 +149,7 @@ class IsingSpins(Kind):
         return (2.0 * np.indices((2,) * order) - 1).prod(axis=0)
 
     def energy(self, states: Array, couplings: Couplings) -> Array:
-        terms, weights = couplings.terms, couplings.weights
-        if terms.shape[1] == 2:
-            return -sums.pair_sum(states, states, terms, weights) - _field_sum(states, couplings)
-        return -sums.term_sum(states, terms, weights) - _field_sum(states, couplings)
+        return -_bond_sum(sums.Product(states), couplings) - _field_sum(states, couplings)
 
     def vectors(self, states: Array, labels: Array, count: int) -> Array:
         return sums.label_sums(states, labels, count)[:, None]
@@ -124,14 +168,35 @@ class IsingSpins(Kind):
         return np.packbits(states > 0, axis=1)
 
 
+def _digits(chances: Array) -> Array:
+    """In base 2¹⁶, along a new first axis."""
+    digits = []
+    for _ in range(spins.DIGITS):
+        digits.append(np.minimum(np.floor(chances * 2**16), 2**16 - 1))
+        chances = chances * 2**16 - digits[-1]
+    return np.array(digits, np.uint16)
+
+
 class PottsSpins(Kind):
-    dtype = np.uint8
+    dtype, ghost = np.uint8, np.array([2**16 - 1], np.uint16)
 
     def __init__(self, q: int) -> None:
-        self.q, self.mirror = q, clusters.Exchange(q)
+        self.q, self.form, self.mirror = q, tiles.Colors(q), single_cluster.Exchange(q)
 
-    def update(self, method: str, warmth: float, couplings: Couplings) -> Any:
-        return spins.Colors(method == "heat_bath", self.q)
+    def sweep(self, local: Local) -> TileMove:
+        if local.method == "heat_bath":
+            return local.sweep(spins.DrawColor(aligned_rows(np.float32, self.q)))
+        if not local.on_grid:
+            return local.sweep(spins.Recolor(self.q))
+        J, h = local.couplings.only_coupling, local.couplings.field[0]
+        cost = abs(J) * (np.arange(2 * spins.LEVEL) - spins.LEVEL) + np.array([[0], [-h], [h]])
+        with np.errstate(over="ignore"):
+            chances = np.exp(np.maximum(0, cost) / -local.T)
+        rule = spins.CountedRecolor(self.q, 1 if J > 0 else -1, bool(h), _digits(chances))
+        return local.sweep(rule, on_grid=True)
+
+    def cluster_form(self, couplings: Couplings) -> Any:
+        return clusters.FreeColors(self.q) if couplings.weights.min() >= 0 else self.form
 
     def random(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         return rng.integers(self.q, size=shape, dtype=np.uint8)
@@ -146,8 +211,8 @@ class PottsSpins(Kind):
         return np.eye(self.q)
 
     def energy(self, states: Array, couplings: Couplings) -> Array:
-        bonds = sums.match_sum(states, couplings.terms, couplings.weights)
-        return -bonds - _field_sum(states == 0, couplings)
+        in_field = _field_sum(states == 0, couplings) if couplings.field.any() else 0
+        return -_bond_sum(sums.Match(states), couplings) - in_field
 
     def vectors(self, states: Array, labels: Array, count: int) -> Array:
         """The corners of a simplex, in q dimensions."""
@@ -167,9 +232,9 @@ class PottsSpins(Kind):
         return sums.count_same_bonds(left, right, couplings.terms) / len(couplings.terms)
 
     def symmetrize(self, states: Array, in_field: bool, rng: np.random.Generator) -> Array:
-        names = np.repeat(np.arange(self.q, dtype=np.uint8)[:, None], states.shape[1], axis=1)
-        names[int(in_field) :] = rng.permuted(names[int(in_field) :], axis=0)
-        return np.take_along_axis(names, states, axis=0)
+        names = np.repeat(np.arange(self.q, dtype=np.uint8)[None], states.shape[1], axis=0)
+        names[:, int(in_field) :] = rng.permuted(names[:, int(in_field) :], axis=1)
+        return sums.translate(states, names)
 
 
 class PlanarSpins(Kind):
@@ -179,14 +244,11 @@ class PlanarSpins(Kind):
     def measurable(self, states: Array) -> tuple[Array, Array]:
         """The cosines and the sines."""
 
-    def bond_sum(self, cos: Array, sin: Array, bonds: Array, weights: Array) -> Array:
-        return sums.pair_sum(cos, cos, bonds, weights) + sums.pair_sum(sin, sin, bonds, weights)
+    def bond_sum(self, states: Any, couplings: Couplings) -> Array:
+        return _bond_sum(sums.Dot(*states), couplings)
 
     def energy(self, states: Array, couplings: Couplings) -> Array:
-        cos, sin = states
-        return -self.bond_sum(cos, sin, couplings.terms, couplings.weights) - _field_sum(
-            cos, couplings
-        )
+        return -self.bond_sum(states, couplings) - _field_sum(states[0], couplings)
 
     def vectors(self, states: Array, labels: Array, count: int) -> Array:
         return np.stack([sums.label_sums(part, labels, count) for part in states], 1)
@@ -196,13 +258,10 @@ class PlanarSpins(Kind):
         parts = [np.einsum("sc,sc->c", a, b) / len(a) for a in left for b in right]
         return np.sqrt(np.square(parts).sum(axis=0))
 
-    def symmetrize(self, states: Array, in_field: bool, rng: np.random.Generator) -> Array:
+    def _turned(self, states: Array, in_field: bool, rng: np.random.Generator) -> Array:
+        """Each column under a random symmetry, not yet wrapped into the period."""
         sign = rng.choice(np.array([-1, 1], np.int16), states.shape[1])
-        turned = states * sign + (0 if in_field else self.random(rng, (1, states.shape[1])))
-        return self.wrap(turned)
-
-    def wrap(self, values: Array) -> Array:
-        return (values % self.period).astype(self.dtype)
+        return states * sign + (0 if in_field else self.random(rng, (1, states.shape[1])))
 
     @staticmethod
     def reach(warmth: float) -> float:
@@ -211,16 +270,21 @@ class PlanarSpins(Kind):
 
 
 class ClockSpins(PlanarSpins):
-    dtype = np.uint8
+    dtype, ghost = np.uint8, np.zeros(3, np.float32)
 
     def __init__(self, q: int) -> None:
         self.period = self.q = q
-        self.mirror, angles = clusters.Reflection(q), 2 * np.pi * np.arange(q) / q
+        self.mirror, angles = single_cluster.Reflection(q), 2 * np.pi * np.arange(q) / q
         self._cos, self._sin = np.cos(angles).round(15), np.sin(angles).round(15)
+        self.form = tiles.Hands(q, aligned_rows(np.float32, 2, width=tiles.HOURS))
+        self.form.circle[:, :q] = self._cos, self._sin
 
-    def update(self, method: str, warmth: float, couplings: Couplings) -> Any:
-        steps = max(1, min(self.q // 2, round(self.q * self.reach(warmth))))
-        return spins.Hands(method == "heat_bath", self.q, steps)
+    def sweep(self, local: Local) -> TileMove:
+        steps = max(1, min(self.q // 2, round(self.q * self.reach(local.warmth))))
+        if local.method == "heat_bath":
+            scores = aligned_rows(np.float32, self.q)
+            return local.sweep(spins.DrawHour(self.form, scores), local.on_grid)
+        return local.sweep(spins.Tick(self.form, steps), local.on_grid)
 
     def random(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         return rng.integers(self.q, size=shape, dtype=np.uint8)
@@ -235,23 +299,25 @@ class ClockSpins(PlanarSpins):
         return self._cos[np.subtract.outer(range(self.q), range(self.q))]
 
     def measurable(self, states: Array) -> tuple[Array, Array]:
-        return self._cos.take(states), self._sin.take(states)
+        return sums.translate(states, self._cos[None]), sums.translate(states, self._sin[None])
 
-    def to_components(self, states: Array) -> list[Array]:
-        return [*self.measurable(states), states]
-
-    def from_components(self, components: Array) -> Array:
-        return components[2].astype(np.uint8, order="C")
+    def symmetrize(self, states: Array, in_field: bool, rng: np.random.Generator) -> Array:
+        hours = np.broadcast_to(np.arange(self.q)[:, None], (self.q, states.shape[1]))
+        names = self._turned(hours, in_field, rng) % self.q
+        return sums.translate(states, names.T.astype(np.uint8, order="C"))
 
 
 class XYSpins(PlanarSpins):
-    dtype, mirror = np.float32, clusters.Reflection(1)
+    dtype, form, ghost = np.float32, tiles.Arrows(0), np.zeros(2, np.float32)
+    mirror = single_cluster.Reflection(1)
     period = unit = math.tau
 
-    def update(self, method: str, warmth: float, couplings: Couplings) -> Any:
-        return spins.Arrows(
-            min(2.0, math.tan(0.9 * math.pi * self.reach(warmth))), method != "metropolis"
-        )
+    def sweep(self, local: Local) -> TileMove:
+        # Steps of irrational angles reach every direction.
+        reach = min(2.0, math.tan(0.9 * math.pi * self.reach(local.warmth)))
+        t = (np.arange(spins.STEPS) - (spins.STEPS - 1) / 2) * (2 * reach / spins.STEPS)
+        steps = (np.array([-2 * t * t, 2 * t]) / (1 + t * t)).astype(np.float32)
+        return local.sweep(spins.Turn(steps, local.method != "metropolis"), local.on_grid)
 
     def random(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         return self.wrap(rng.random(shape, np.float32) * math.tau)
@@ -268,11 +334,8 @@ class XYSpins(PlanarSpins):
         elementary.cos_sin(radians, cos, sin)
         return cos[: states.size].reshape(states.shape), sin[: states.size].reshape(states.shape)
 
-    def to_components(self, states: Array) -> list[Array]:
-        return list(self.measurable(states))
-
-    def from_components(self, components: Array) -> Array:
-        return np.arctan2(components[1], components[0], order="C")
+    def symmetrize(self, states: Array, in_field: bool, rng: np.random.Generator) -> Array:
+        return self.wrap(self._turned(states, in_field, rng))
 
     def wrap(self, values: Array) -> Array:
         wrapped = (values - np.floor(values * (1 / math.tau)) * math.tau).astype(np.float32)
