@@ -151,7 +151,9 @@ def where(_: Any, flags: Any, yes: Any, no: Any) -> Any:
 
 @intrinsic
 def fma(_: Any, x: Any, y: Any, z: Any) -> Any:
-    """x y + z, rounded once."""
+    """x y + z, rounded once. Three scalars give a float64."""
+    if not any(isinstance(kind, _LaneType) for kind in (x, y, z)):
+        return types.float64(*[types.float64] * 3), lambda c, b, s, a: _call(b, "llvm.fma", *a)
 
     def build(c: Any, b: Any, s: Any, a: Any) -> Any:
         return _call(b, "llvm.fma", *_as_lanes(c, b, s.args, a))

@@ -16,7 +16,7 @@ from spinsweep.base.arrays import FLOAT_LANES, Array
 from spinsweep.base.floats import Floats, as_word, cast, fetch, fma, full, put, where
 from spinsweep.base.jit import by_class, inlined, kernel
 from spinsweep.base.vector import Registers, registers, trailing_zeros
-from spinsweep.kernels.elementary import ROOT_2, heat, proposal, sin_turns, uniform
+from spinsweep.kernels.elementary import ROOT_2, cos_sin, heat, proposal, uniform
 from spinsweep.kernels.random import STATE, resume, suspend
 from spinsweep.kernels.spins import trim_arrow
 from spinsweep.kernels.tiles import (
@@ -51,7 +51,8 @@ def _draw_pair(form: Colors, generator: Registers) -> Mirror:
 @inlined
 def _normal(turns: Floats) -> tuple[Floats, Floats]:
     """To the mirror that takes x turns to `turns` - x, with a length of √2."""
-    return sin_turns(turns * -0.5) * ROOT_2, sin_turns(0.25 - turns * 0.5) * ROOT_2
+    cos, sin = cos_sin(turns * 0.5)
+    return sin * -ROOT_2, cos * ROOT_2
 
 
 def _draw_hour(form: Hands, generator: Registers) -> Mirror:

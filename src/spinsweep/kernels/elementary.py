@@ -5,23 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from spinsweep.base.arrays import FLOAT_LANES, Array
 from spinsweep.base.floats import (
     Floats,
     Lanes,
     cast,
-    fetch,
     fma,
     high_product,
     nearest,
     power_of_two,
-    put,
     split,
     to_ints,
     view,
     where,
 )
-from spinsweep.base.jit import inlined, kernel
+from spinsweep.base.jit import inlined
 from spinsweep.base.vector import Registers
 from spinsweep.kernels.random import draw
 
@@ -63,14 +60,17 @@ def angle(x: Floats, y: Floats) -> Floats:
 
 
 @inlined
-def sin_turns(turns: Any) -> Any:
-    """sin(2 pi turns). Scalars too."""
-    x = turns - nearest(turns)
-    x = max(min(x, 0.5 - x), -0.5 - x) * math.tau
+def cos_turns(turns: Any) -> Any:
+    """cos(2 pi turns). Scalars too."""
+    x = 0.25 - abs(turns - nearest(turns))
     u = x * x
-    return x * (
-        1 + u * (-1 / 6 + u * (1 / 120 + u * (-1 / 5040 + u * (1 / 362880 - u * (1 / 39916800)))))
-    )
+    high = fma(u, fma(u, 39.53472531, -76.54952077), 81.60099261)
+    return x * fma(u, fma(u, high, -41.34165485), 6.28318516)
+
+
+@inlined
+def cos_sin(turns: Floats) -> tuple[Floats, Floats]:
+    return cos_turns(turns), cos_turns(turns - 0.25)
 
 
 @inlined
@@ -101,12 +101,3 @@ def proposal(generator: Registers, count: int) -> tuple[Floats, Floats]:
     """A whole number below `count`, and an independent heat to judge it by."""
     bits = to_ints(draw(generator), draw(generator))
     return cast(high_product(bits, count), np.float32), heat_of(bits * count)
-
-
-@kernel
-def cos_sin(radians: Array, cos: Array, sin: Array) -> None:
-    """Of contiguous float32 arrays whose size is a multiple of 32."""
-    for row in range(radians.size // FLOAT_LANES):
-        turns = fetch(radians, row) * (1 / math.tau)
-        put(cos, row, sin_turns(0.25 - turns))
-        put(sin, row, sin_turns(turns))

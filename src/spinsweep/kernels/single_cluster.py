@@ -11,7 +11,7 @@ from spinsweep.base.arrays import FLOAT_LANES, Array
 from spinsweep.base.floats import put
 from spinsweep.base.jit import by_class, inlined, kernel
 from spinsweep.base.vector import LANES, Registers, registers, store
-from spinsweep.kernels.elementary import ROOT_2, heat, sin_turns
+from spinsweep.kernels.elementary import ROOT_2, cos_turns, heat
 from spinsweep.kernels.random import STATE, draw, resume, suspend
 from spinsweep.kernels.tiles import ONE, Links, terms_of
 
@@ -53,7 +53,7 @@ def _draw_reflection(kind: Reflection, word: int, own: float) -> tuple[float, fl
 
 
 def _project_reflection(kind: Reflection, value: float, a: float, b: float) -> float:
-    return ROOT_2 * sin_turns((value - a / 2) * (1 / kind.period))
+    return ROOT_2 * cos_turns((value - a / 2) * (1 / kind.period) - 0.25)
 
 
 def _mirror_reflection(kind: Reflection, value: float, a: float, b: float) -> float:

@@ -1,5 +1,6 @@
 """Sums over the terms and sites of unpacked states, which are laid out as (site, chain)."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,13 +8,15 @@ import numpy as np
 from spinsweep.base.arrays import FLOAT_LANES, Array
 from spinsweep.base.floats import Lanes, cast, fetch, fetch_from, fma, put, where
 from spinsweep.base.jit import by_class, inlined, kernel
+from spinsweep.kernels.elementary import cos_sin, cos_turns
 from spinsweep.kernels.tiles import weight, weights_of_tile
 
-RUN = 64  # terms that are summed for 32 chains before the next, so that their rows stay in cache
+# Terms that are summed for 32 chains before the next 32. Long rows must stream.
+RUN_OF_SHORT_ROWS, RUN_OF_LONG_ROWS, SHORT_ROW = 256, 8, 128
 
 
-class Product(NamedTuple):
-    """Of int8 signs. A site past the last stands for 1."""
+class Odd(NamedTuple):
+    """1 where the product of int8 signs is negative. A site past the last stands for 1."""
 
     spins: Array
 
@@ -24,18 +27,23 @@ class Match(NamedTuple):
     colors: Array
 
 
-class Dot(NamedTuple):
-    """a_i a_j + b_i b_j"""
+class Angles(NamedTuple):
+    """Planar spins in float32. A bond gives the cosine between its ends."""
 
-    a: Array
-    b: Array
+    radians: Array
+
+
+class Components(NamedTuple):
+    """The same at any precision."""
+
+    cos: Array
+    sin: Array
 
 
 class Cross(NamedTuple):
-    """b_i a_j - a_i b_j"""
+    """The sine between them."""
 
-    a: Array
-    b: Array
+    spins: Angles | Components
 
 
 @inlined
@@ -43,12 +51,25 @@ def _at(values: Array, site: int, first: int) -> Lanes:
     return fetch_from(values, site * values.shape[1] + first)
 
 
-def _add_product(of: Product, terms: Array, term: int, first: int, w: Any, total: Lanes) -> Lanes:
+_arrow = by_class(
+    {
+        Angles: lambda of, site, first: cos_sin(_at(of.radians, site, first) * (1 / math.tau)),
+        Components: lambda of, site, first: (_at(of.cos, site, first), _at(of.sin, site, first)),
+    }
+)
+
+
+@inlined
+def _plus(total: Lanes, values: Lanes, factor: Any) -> Lanes:
+    return fma(cast(values, np.float64), factor, total)
+
+
+def _add_odd(of: Odd, terms: Array, term: int, first: int, w: Any, total: Lanes) -> Lanes:
     signs = _at(of.spins, terms[term, 0], first) ^ _at(of.spins, terms[term, 1], first)
     for place in range(2, terms.shape[1]):
         if terms[term, place] < len(of.spins):
             signs = signs ^ _at(of.spins, terms[term, place], first)
-    return total + where(signs < 0, cast(0, np.float64) - w, w)
+    return where(signs < 0, total + w, total)
 
 
 def _add_match(of: Match, terms: Array, term: int, first: int, w: Any, total: Lanes) -> Lanes:
@@ -56,39 +77,82 @@ def _add_match(of: Match, terms: Array, term: int, first: int, w: Any, total: La
     return where(alike, total + w, total)
 
 
-def _add_dot(of: Dot, terms: Array, term: int, first: int, w: Any, total: Lanes) -> Lanes:
-    i, j = terms[term, 0], terms[term, 1]
-    dot = _at(of.a, i, first) * _at(of.a, j, first) + _at(of.b, i, first) * _at(of.b, j, first)
-    return fma(cast(dot, np.float64), w, total)
+def _add_cosine(of: Angles, terms: Array, term: int, first: int, w: Any, total: Lanes) -> Lanes:
+    gap = _at(of.radians, terms[term, 0], first) - _at(of.radians, terms[term, 1], first)
+    return _plus(total, cos_turns(gap * (1 / math.tau)), w)
+
+
+def _add_dot(of: Components, terms: Array, term: int, first: int, w: Any, total: Lanes) -> Lanes:
+    (a, b), (c, d) = _arrow(of, terms[term, 0], first), _arrow(of, terms[term, 1], first)
+    return _plus(total, a * c + b * d, w)
 
 
 def _add_cross(of: Cross, terms: Array, term: int, first: int, w: Any, total: Lanes) -> Lanes:
-    i, j = terms[term, 0], terms[term, 1]
-    cross = _at(of.b, i, first) * _at(of.a, j, first) - _at(of.a, i, first) * _at(of.b, j, first)
-    return fma(cast(cross, np.float64), w, total)
+    a, b = _arrow(of.spins, terms[term, 0], first)
+    c, d = _arrow(of.spins, terms[term, 1], first)
+    return _plus(total, b * c - a * d, w)
 
 
-_add = by_class({Product: _add_product, Match: _add_match, Dot: _add_dot, Cross: _add_cross})
+_add = by_class(
+    {Odd: _add_odd, Match: _add_match, Angles: _add_cosine, Components: _add_dot, Cross: _add_cross}
+)
 
 
 @inlined
-def _add_run(of: Any, terms: Array, weights: Array, begin: int, tile: int, totals: Array) -> None:
+def _tiles(chains: int) -> int:
+    return (chains + FLOAT_LANES - 1) // FLOAT_LANES
+
+
+@inlined
+def _add_run(of: Any, terms: Array, weights: Array, run: range, tile: int, totals: Array) -> None:
     total, own = fetch(totals, tile), weights_of_tile(weights, tile)
-    for term in range(np.uint64(begin), np.uint64(min(begin + RUN, len(terms)))):
+    for term in run:
         total = _add(of, terms, term, tile * FLOAT_LANES, weight(own, term), total)
     put(totals, tile, total)
 
 
 @kernel
-def term_sum(of: Any, terms: Array, weights: Array) -> Array:
+def term_sum(of: Any, chains: int, terms: Array, weights: Array) -> Array:
     """For each chain, Σ weight · what `of` gives for the term. Weights are as in `Links`."""
-    chains = of[0].shape[1]
-    tiles = (chains + FLOAT_LANES - 1) // FLOAT_LANES
+    tiles, run = _tiles(chains), RUN_OF_SHORT_ROWS if chains <= SHORT_ROW else RUN_OF_LONG_ROWS
     totals = np.zeros(tiles * FLOAT_LANES)
-    for begin in range(0, len(terms), RUN):
+    for begin in range(0, len(terms), run):
+        some = range(np.uint64(begin), np.uint64(min(begin + run, len(terms))))
         for tile in range(tiles):
-            _add_run(of, terms, weights, begin, tile, totals)
+            _add_run(of, terms, weights, some, tile, totals)
     return totals[:chains]
+
+
+@kernel
+def arrow_sums(spins: Any, weights: Array, labels: Array, count: int) -> Array:
+    """(label, component, chain): the weighted sum over the sites with each label."""
+    sites, chains = spins[0].shape
+    tiles = _tiles(chains)
+    sums = np.zeros((count, 2, tiles * FLOAT_LANES))
+    for site in range(sites):
+        for tile in range(tiles):
+            (cos, sin), row = (
+                _arrow(spins, site, tile * FLOAT_LANES),
+                2 * labels[site] * tiles + tile,
+            )
+            put(sums, row, _plus(fetch(sums, row), cos, weights[site]))
+            put(sums, row + tiles, _plus(fetch(sums, row + tiles), sin, weights[site]))
+    return sums[:, :, :chains]
+
+
+@kernel
+def arrow_overlaps(left: Any, right: Any) -> Array:
+    """(4, chain): the sums of each component of one state times each of the other."""
+    sites, chains = left[0].shape
+    tiles = _tiles(chains)
+    sums = np.zeros((4, tiles * FLOAT_LANES))
+    for site in range(sites):
+        for tile in range(tiles):
+            first = tile * FLOAT_LANES
+            (a, b), (c, d) = _arrow(left, site, first), _arrow(right, site, first)
+            for part, product in enumerate((a * c, a * d, b * c, b * d)):
+                put(sums, part * tiles + tile, _plus(fetch(sums, part * tiles + tile), product, 1))
+    return sums[:, :chains]
 
 
 @kernel

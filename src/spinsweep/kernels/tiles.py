@@ -11,7 +11,7 @@ import numpy as np
 from spinsweep.base.arrays import FLOAT_LANES, Array
 from spinsweep.base.floats import Floats, Lanes, cast, fetch, fetch_from, look_up, put
 from spinsweep.base.jit import by_class, inlined, kernel
-from spinsweep.kernels.elementary import KEY, angle, sin_turns
+from spinsweep.kernels.elementary import KEY, angle, cos_sin
 
 Span = tuple[int, int]  # the numbers of the first sweep to make and of the one after the last
 ONE = np.uint64(1)
@@ -94,8 +94,7 @@ def hand(form: Hands, hour: Floats) -> tuple[Floats, Floats]:
     if form.q <= FEW_HOURS:
         key = hour + KEY
         return look_up(form.circle, 0, key), look_up(form.circle, HOURS // FEW_HOURS, key)
-    turns = hour * (1 / form.q)
-    return sin_turns(0.25 - turns), sin_turns(turns)
+    return cos_sin(hour * (1 / form.q))
 
 
 @inlined
@@ -107,9 +106,9 @@ def put_hour(form: Hands, tile: Array, site: int, hour: Floats) -> None:
 
 
 def _write_arrows(form: Arrows, tile: Array, site: int, radians: Lanes) -> None:
-    turns = radians * (1 / math.tau)
-    put(tile, 2 * site, sin_turns(0.25 - turns))
-    put(tile, 2 * site + 1, sin_turns(turns))
+    cos, sin = cos_sin(radians * (1 / math.tau))
+    put(tile, 2 * site, cos)
+    put(tile, 2 * site + 1, sin)
 
 
 _write = by_class(

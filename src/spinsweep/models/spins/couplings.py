@@ -52,6 +52,11 @@ class Couplings:
         """The largest coefficient. Tables are in its units, so that float32 holds any J."""
         return float(max(np.abs(self.weights).max(), np.abs(self.field).max())) or 1.0
 
+    @cached_property
+    def totals(self) -> Array:
+        """The sum of each realization's weights."""
+        return np.atleast_2d(self.weights).sum(axis=1)
+
     def beta(self, T: float, unit: float | None = None) -> float:
         """For the kernels, with energies in another unit than `scale` if one is given."""
         return min(1e30, max(-1e30, (unit or self.scale) / T / math.log(2)))  # finite in float32

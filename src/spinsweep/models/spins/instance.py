@@ -99,13 +99,13 @@ class SpinInstance(Instance):
         if variables.sublattice_magnetization in wanted:
             found["sublattice_magnetization"] = self._sublattice_order(by_site)
         if isinstance(kind, PlanarSpins) and self._lattice:
-            found |= self._planar(kind, self._lattice, values, *by_site)
+            found |= self._planar(kind, self._lattice, values, by_site)
         return found
 
     def _planar(
-        self, kind: PlanarSpins, lattice: Lattice, angles: Array, cos: Array, sin: Array
+        self, kind: PlanarSpins, lattice: Lattice, angles: Array, spins: Any
     ) -> dict[str, Array]:
-        found, couplings = {}, self.couplings
+        found, couplings, chains = {}, self.couplings, angles.shape[1]
         if variables.vortex_density in self._observables:
             vortices = sums.count_vortices(angles, float(kind.period), lattice.plaquettes)
             found["vortex_density"] = vortices / len(lattice.plaquettes)
@@ -113,13 +113,14 @@ class SpinInstance(Instance):
             size = lattice.cell.dimensions * lattice.cell.volume * self._sites / lattice.cell.basis
             currents = [
                 sums.term_sum(
-                    sums.Cross(cos, sin),
+                    sums.Cross(spins),
+                    chains,
                     couplings.terms,
-                    by_lane(couplings.weights * along, cos.shape[1]),
+                    by_lane(couplings.weights * along, chains),
                 )
                 for along in lattice.bond_directions
             ]
-            found["stiffness"] = kind.bond_sum((cos, sin), couplings) / size
+            found["stiffness"] = kind.bond_sum(spins, couplings) / size
             found["twist"] = np.square(currents).sum(axis=0) / size
         return found
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from spinsweep.base.arrays import FLOAT_LANES, Array, ceil_div
 from spinsweep.base.lattices import Lattice
-from spinsweep.kernels import clusters, dense, elementary, single_cluster, spins, sums, tiles
+from spinsweep.kernels import clusters, dense, single_cluster, spins, sums, tiles
 from spinsweep.models.spins.couplings import Couplings, aligned_rows
 
 TileMove = Callable[[Array, Array, tiles.Span], None]  # takes the tiles and a generator
@@ -112,7 +112,8 @@ class Kind(ABC):
 
 
 def _bond_sum(of: Any, couplings: Couplings) -> Array:
-    return sums.term_sum(of, couplings.terms, couplings.weights_for(of[0].shape[1]))
+    chains = of[0].shape[1]
+    return sums.term_sum(of, chains, couplings.terms, couplings.weights_for(chains))
 
 
 def _field_sum(values: Array, couplings: Couplings) -> Array | float:
@@ -149,7 +150,8 @@ class IsingSpins(Kind):
         return (2.0 * np.indices((2,) * order) - 1).prod(axis=0)
 
     def energy(self, states: Array, couplings: Couplings) -> Array:
-        return -_bond_sum(sums.Product(states), couplings) - _field_sum(states, couplings)
+        lowest = -np.repeat(couplings.totals, states.shape[1] // len(couplings.totals))
+        return lowest + 2 * _bond_sum(sums.Odd(states), couplings) - _field_sum(states, couplings)
 
     def vectors(self, states: Array, labels: Array, count: int) -> Array:
         return sums.label_sums(states, labels, count)[:, None]
@@ -241,22 +243,23 @@ class PlanarSpins(Kind):
     period: float  # of a state's values
 
     @abstractmethod
-    def measurable(self, states: Array) -> tuple[Array, Array]:
-        """The cosines and the sines."""
+    def measurable(self, states: Array) -> sums.Angles | sums.Components: ...
 
     def bond_sum(self, states: Any, couplings: Couplings) -> Array:
-        return _bond_sum(sums.Dot(*states), couplings)
+        return _bond_sum(states, couplings)
 
     def energy(self, states: Array, couplings: Couplings) -> Array:
-        return -self.bond_sum(states, couplings) - _field_sum(states[0], couplings)
+        energy, field = -_bond_sum(states, couplings), couplings.field
+        if field.any():
+            energy -= sums.arrow_sums(states, field, np.zeros(len(field), np.uint8), 1)[0, 0]
+        return energy
 
     def vectors(self, states: Array, labels: Array, count: int) -> Array:
-        return np.stack([sums.label_sums(part, labels, count) for part in states], 1)
+        return sums.arrow_sums(states, np.ones(len(labels)), labels, count)
 
     def similarity(self, left: Array, right: Array, couplings: Couplings) -> Array:
         """The norm of the 2 × 2 overlap, which no turn or mirror changes."""
-        parts = [np.einsum("sc,sc->c", a, b) / len(a) for a in left for b in right]
-        return np.sqrt(np.square(parts).sum(axis=0))
+        return np.sqrt(np.square(sums.arrow_overlaps(left, right)).sum(axis=0)) / couplings.sites
 
     def _turned(self, states: Array, in_field: bool, rng: np.random.Generator) -> Array:
         """Each column under a random symmetry, not yet wrapped into the period."""
@@ -298,8 +301,10 @@ class ClockSpins(PlanarSpins):
     def bond_table(self, order: int) -> Array:
         return self._cos[np.subtract.outer(range(self.q), range(self.q))]
 
-    def measurable(self, states: Array) -> tuple[Array, Array]:
-        return sums.translate(states, self._cos[None]), sums.translate(states, self._sin[None])
+    def measurable(self, states: Array) -> sums.Components:
+        return sums.Components(
+            *(sums.translate(states, part[None]) for part in (self._cos, self._sin))
+        )
 
     def symmetrize(self, states: Array, in_field: bool, rng: np.random.Generator) -> Array:
         hours = np.broadcast_to(np.arange(self.q)[:, None], (self.q, states.shape[1]))
@@ -325,14 +330,10 @@ class XYSpins(PlanarSpins):
     def ordered(self, against: Array) -> Array:
         return (against * math.pi).astype(np.float32)
 
-    def measurable(self, states: Array) -> tuple[Array, Array]:
-        if states.dtype != np.float32:
-            return np.cos(states), np.sin(states)
-        spare = -states.size % FLOAT_LANES
-        radians = np.pad(states.ravel(), (0, spare)) if spare else states.ravel()
-        cos, sin = np.empty_like(radians), np.empty_like(radians)
-        elementary.cos_sin(radians, cos, sin)
-        return cos[: states.size].reshape(states.shape), sin[: states.size].reshape(states.shape)
+    def measurable(self, states: Array) -> sums.Angles | sums.Components:
+        if states.dtype == np.float32:
+            return sums.Angles(states)
+        return sums.Components(np.cos(states), np.sin(states))
 
     def symmetrize(self, states: Array, in_field: bool, rng: np.random.Generator) -> Array:
         return self.wrap(self._turned(states, in_field, rng))

@@ -2,13 +2,14 @@
 
 import math
 from abc import abstractmethod
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from spinsweep.base import variables
-from spinsweep.base.arrays import FLOAT_LANES, Array
+from spinsweep.base.arrays import FLOAT_LANES, VECTOR_BITS, Array
 from spinsweep.base.data import Data, Numbers
 from spinsweep.base.errors import Impossible, InputError
 from spinsweep.base.lattices import Lattice, LatticeName, lattice
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from spinsweep.models.spins.kinds import Kind
 
 CLUSTER_METHODS = "swendsen_wang", "wolff"
+GROUP_BONDS = 2**18  # in all the chains of a tempered group
 
 
 class LatticeModel(Model):
@@ -203,7 +205,17 @@ class LatticeModel(Model):
             company = 8 if self.frustrated and request.equilibrium else 1
             return Moves(method, start, surest, FLOAT_LANES, request.chains, multiple=company)
         witness = method if self.frustrated else surest
-        return Moves(method, start, witness, FLOAT_LANES, request.chains, multiple=FLOAT_LANES)
+        replicas, group = FLOAT_LANES, 1
+        if self.disorder and request.protocol == "tempering":
+            replicas, group = self._share_lanes(request.chains or FLOAT_LANES)
+        return Moves(method, start, witness, replicas, request.chains, replicas, group)
+
+    def _share_lanes(self, chains: int) -> tuple[int, int]:
+        """Replicas and realizations that keep the kernels busier than Python between swaps."""
+        lanes = min(VECTOR_BITS, max(FLOAT_LANES, GROUP_BONDS >> self.bond_count.bit_length()))
+        # At least four, so that each has a partner and a stranger to be compared with.
+        replicas = 1 << (max(4, chains) - 1).bit_length()
+        return (replicas, lanes // replicas) if replicas < lanes else (FLOAT_LANES, 1)
 
     def correlation_guess(self) -> float:
         """A rough correlation length, for `cost`."""
@@ -249,6 +261,15 @@ class LatticeModel(Model):
         from spinsweep.models.spins.instance import SpinInstance
 
         return SpinInstance(self, self.kind(), self.draw_couplings(rng), self.geometry)
+
+    def group(self, seed: int, realizations: range) -> Instance:
+        from spinsweep.models.spins.instance import SpinInstance
+
+        if len(realizations) == 1:
+            return super().group(seed, realizations)
+        drawn = [self.draw_couplings(self.disorder_stream(seed, k)) for k in realizations]
+        couplings = replace(drawn[0], weights=np.stack([one.weights for one in drawn]))
+        return SpinInstance(self, self.kind(), couplings, self.geometry)
 
     def picture(self, state: Array) -> Array:
         """A plane of the lattice. A chain or a graph is wrapped into rows."""
