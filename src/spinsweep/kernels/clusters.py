@@ -30,7 +30,6 @@ from spinsweep.kernels.tiles import (
     put_hour,
     terms_of,
     weight,
-    weights_of_tile,
 )
 
 Mirror = tuple[Floats, Floats, Floats]  # its meaning depends on the form
@@ -180,12 +179,12 @@ def _label(
     meetings: Array,
 ) -> None:
     """Give each site the lowest label that a frozen bond brings, and note the other labels."""
-    weights = weights_of_tile(links.weights, tile)
     for site in range(np.uint64(len(parent))):
         own, label = fetch(projections, site), cast(site, np.uint32)
         for term in terms_of(links, site):
             other = links.others[term, 0]
-            cost = _tension(form, own, fetch(projections, other)) * (weight(weights, term) * beta)
+            strength = weight(links.weights, tile, term) * beta
+            cost = _tension(form, own, fetch(projections, other)) * strength
             frozen = cost > max(heat(generator), 0)
             label = where(frozen, min(label, fetch(parent, other)), label)
             meetings[term] = as_word(frozen)

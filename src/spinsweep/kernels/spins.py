@@ -112,7 +112,7 @@ def _add_term(rule: Flip, links: Links, tile: Array, term: int, total: Floats) -
     product = fetch(tile, links.others[term, 0])
     for place in range(1, len(rule.partners)):
         product = product * fetch(tile, links.others[term, place])
-    return fma(product, weight(links.weights, term), total)
+    return fma(product, weight(links.weights, links.tile, term), total)
 
 
 def _flip(
@@ -134,7 +134,7 @@ def _liking(links: Links, tile: Array, site: int, color: Lanes) -> Floats:
     total = where(color == 0, links.field[site], 0)
     for term in terms_of(links, site):
         alike = fetch(tile, links.others[term, 0]) == color
-        total = where(alike, total + weight(links.weights, term), total)
+        total = where(alike, total + weight(links.weights, links.tile, term), total)
     return total
 
 
@@ -208,7 +208,10 @@ def _draw_color(
 def _field_of_links(links: Links, tile: Array, site: int, width: int) -> tuple[Floats, Floats]:
     x, y = full(links.field[site]), full(0)
     for term in terms_of(links, site):
-        row, strength = np.int64(links.others[term, 0]) * width, weight(links.weights, term)
+        row, strength = (
+            np.int64(links.others[term, 0]) * width,
+            weight(links.weights, links.tile, term),
+        )
         x, y = fma(fetch(tile, row), strength, x), fma(fetch(tile, row + 1), strength, y)
     return x, y
 

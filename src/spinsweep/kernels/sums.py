@@ -9,7 +9,7 @@ from spinsweep.base.arrays import FLOAT_LANES, Array
 from spinsweep.base.floats import Lanes, cast, fetch, fetch_from, fma, put, where
 from spinsweep.base.jit import by_class, inlined, kernel
 from spinsweep.kernels.elementary import cos_sin, cos_turns
-from spinsweep.kernels.tiles import weight, weights_of_tile
+from spinsweep.kernels.tiles import weight
 
 # Terms that are summed for 32 chains before the next 32. Long rows must stream.
 RUN_OF_SHORT_ROWS, RUN_OF_LONG_ROWS, SHORT_ROW = 256, 8, 128
@@ -103,14 +103,6 @@ def _tiles(chains: int) -> int:
     return (chains + FLOAT_LANES - 1) // FLOAT_LANES
 
 
-@inlined
-def _add_run(of: Any, terms: Array, weights: Array, run: range, tile: int, totals: Array) -> None:
-    total, own = fetch(totals, tile), weights_of_tile(weights, tile)
-    for term in run:
-        total = _add(of, terms, term, tile * FLOAT_LANES, weight(own, term), total)
-    put(totals, tile, total)
-
-
 @kernel
 def term_sum(of: Any, chains: int, terms: Array, weights: Array) -> Array:
     """For each chain, Σ weight · what `of` gives for the term. Weights are as in `Links`."""
@@ -119,7 +111,11 @@ def term_sum(of: Any, chains: int, terms: Array, weights: Array) -> Array:
     for begin in range(0, len(terms), run):
         some = range(np.uint64(begin), np.uint64(min(begin + run, len(terms))))
         for tile in range(tiles):
-            _add_run(of, terms, weights, some, tile, totals)
+            total = fetch(totals, tile)
+            for term in some:
+                w = weight(weights, tile, term)
+                total = _add(of, terms, term, tile * FLOAT_LANES, w, total)
+            put(totals, tile, total)
     return totals[:chains]
 
 
@@ -131,10 +127,8 @@ def arrow_sums(spins: Any, weights: Array, labels: Array, count: int) -> Array:
     sums = np.zeros((count, 2, tiles * FLOAT_LANES))
     for site in range(sites):
         for tile in range(tiles):
-            (cos, sin), row = (
-                _arrow(spins, site, tile * FLOAT_LANES),
-                2 * labels[site] * tiles + tile,
-            )
+            cos, sin = _arrow(spins, site, tile * FLOAT_LANES)
+            row = 2 * labels[site] * tiles + tile
             put(sums, row, _plus(fetch(sums, row), cos, weights[site]))
             put(sums, row + tiles, _plus(fetch(sums, row + tiles), sin, weights[site]))
     return sums[:, :, :chains]

@@ -51,6 +51,7 @@ class Links(NamedTuple):
     others: Array  # (term, spin): its other sites
     weights: Array  # by term, or (tile, term, 32) where chains differ in their couplings
     field: Array
+    tile: int = 0  # that is being moved
 
 
 class Grid(NamedTuple):
@@ -67,25 +68,19 @@ def terms_of(links: Links, site: int) -> range:
 
 
 @inlined
-def weight(weights: Array, term: int) -> Any:
+def weight(weights: Array, tile: int, term: int) -> Any:
     if weights.ndim == 1:
         return weights[term]
-    return fetch(weights, term)
+    return fetch(weights, tile * weights.shape[1] + np.int64(term))
 
 
-# These two give views that nothing counts, so only inlined code may call them.
-@inlined
-def weights_of_tile(weights: Array, tile: int) -> Array:
-    if weights.ndim == 1:
-        return weights
-    return weights[tile]
-
-
-def _links_of_tile(links: Links, tile: int) -> Links:
-    return Links(links.first, links.others, weights_of_tile(links.weights, tile), links.field)
-
-
-of_tile = by_class({Links: _links_of_tile, Grid: lambda grid, tile: grid})
+# For inlined callers only: a kernel would release the arrays once too often.
+of_tile = by_class(
+    {
+        Links: lambda links, tile: Links(links[0], links[1], links[2], links[3], tile),
+        Grid: lambda grid, tile: grid,
+    }
+)
 
 
 @inlined

@@ -12,6 +12,7 @@ from spinsweep.base.progress import Tick
 
 STEPS = 40
 HOTTEST, COLDEST = 1.2, 0.12  # in units of a site's typical field
+HOTTEST_KEPT = 0.6  # hotter states are not worth measuring
 QUENCH = 0.06, 0.02, 5e-3, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7  # settles angles and weak bonds
 QUENCH_SHARE = 0.1
 
@@ -54,8 +55,8 @@ class Annealing:
         return self.model.cost(self._moves.method, min(self.count, VECTOR_BITS)).memory
 
     def run(self, seed: int, realization: int, tick: Tick) -> tuple[Array, Array]:
-        """Each chain's lowest total energy at the end of any step, and that state, as stored."""
-        model, method = self.model, self._moves.method
+        """Each chain's lowest total energy at the end of any cold step, and that state, as stored."""
+        model, method, scale = self.model, self._moves.method, self.model.field_scale
         instance = model.instance(seed, realization)
         rng = stream(
             "annealing", model.identity_at_any_temperature(), self.sweeps, seed, realization
@@ -76,6 +77,8 @@ class Annealing:
                     chains.advance(stride)
                     tick(stride * sweep_seconds * len(states))
                 states = chains.states()
+                if T > HOTTEST_KEPT * scale:
+                    continue
                 energy = instance.energy(states)
                 best[energy < lowest] = states[energy < lowest]
                 lowest = np.minimum(lowest, energy)
