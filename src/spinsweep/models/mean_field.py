@@ -13,6 +13,7 @@ from spinsweep.base.errors import Impossible, at
 from spinsweep.base.machine import require_memory
 from spinsweep.base.model import BOLTZMANN, Cost, Instance, Model, Moves, Request
 from spinsweep.base.validation import Integer
+from spinsweep.models.spins.graphs import MOST_DENSE
 
 
 class SK(Model):
@@ -92,7 +93,8 @@ class SK(Model):
 
     def cost(self, method: str, chains: int) -> Cost:
         top, chains = self.orders[-1], max(chains, FLOAT_LANES)
-        seconds = chains * (1.2e-11 * self._term_count * top * (top - 1) + 2e-10 * self.N)
+        each = 7e-12 if top == 2 and self.N <= MOST_DENSE else 1.5e-11 * top * max(2, top - 1)
+        seconds = chains * (each * self._term_count + 3e-10 * self.N)
         tau = 1 + self.N ** min(1.5, 0.5 / (self.temperature or 1) ** 2)
         return Cost(seconds, tau, self._table_bytes + 40.0 * chains * self.N)
 

@@ -11,8 +11,8 @@ from spinsweep.base.arrays import FLOAT_LANES, Array, aligned_zeros, ceil_div
 from spinsweep.base.lattices import Lattice
 from spinsweep.kernels import dense
 from spinsweep.kernels.tiles import Grid, Links
+from spinsweep.models.spins.graphs import MOST_DENSE
 
-MOST_DENSE = 1024  # sites, whose tables then take 16 MB
 STRONGEST_GRID_FIELD = 1e6  # over J
 
 

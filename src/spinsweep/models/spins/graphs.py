@@ -12,6 +12,7 @@ from spinsweep.base.data import Data, is_path, label_of, read_array
 from spinsweep.base.errors import InputError
 
 MOST_SITES = 2**31
+MOST_DENSE = 4096  # sites whose fields are looked up, in tables that then take 270 MB
 NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 WEIGHT_NAMES = "weight", "w", "coupling", "value"
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from spinsweep.base import variables
-from spinsweep.base.arrays import FLOAT_LANES, VECTOR_BITS, Array
+from spinsweep.base.arrays import FLOAT_LANES, VECTOR_BITS, Array, ceil_div
 from spinsweep.base.data import Data, Numbers
 from spinsweep.base.errors import Impossible, InputError
 from spinsweep.base.lattices import Lattice, LatticeName, lattice
@@ -224,23 +224,28 @@ class LatticeModel(Model):
         if not critical:
             return min(size, math.exp(min(20, scale / temperature)) / 2)
         distance = abs(temperature / critical - 1) * (2 if temperature > critical else 5)
-        if self.disorder and temperature < critical:
-            distance = 0
+        if self.disorder:  # a glass is slow far above its transition
+            distance = 0.2 * max(0, temperature / critical - 1)
         return 1 / (1 / size + distance + math.sqrt(np.abs(self.h).mean() / scale))
 
     def cost(self, method: str, chains: int) -> Cost:
         sites, links, length = self.sites, 2 * self.bond_count, self.correlation_guess()
-        memory = 100 * (sites + links) + 60.0 * max(chains, FLOAT_LANES) * sites
-        cluster = chains * (2.5e-9 * links + 5e-9 * sites)
-        if method in CLUSTER_METHODS:
-            share = 1 if method == "swendsen_wang" else min(1, 3 * length**1.75 / sites)
-            return Cost(cluster * share + 2e-7 * chains, (2 + length**0.6) / share, memory)
-        options = len(self.alphabet) if method == "heat_bath" else 2
-        seconds = max(chains, FLOAT_LANES) * options * (1.5e-10 * sites + 1.5e-11 * links)
+        lanes = FLOAT_LANES * ceil_div(chains, FLOAT_LANES)
+        memory = 100 * (sites + links) + 60.0 * lanes * sites
+        if self.disorder and lanes * links < 2 * GROUP_BONDS:
+            memory += 12.0 * lanes * links
+        if method == "wolff":
+            share = min(1, 3 * length**1.75 / sites)
+            cluster = share * (2.5e-9 * links + 5e-9 * sites) + 2e-7
+            return Cost(chains * cluster, (2 + length**0.6) / share, memory)
+        clusters = links * (1.5e-10 * lanes + 2.5e-10 * chains)
+        if method == "swendsen_wang":
+            return Cost(clusters + 1e-6, 2 + length**0.6, memory)
+        work = {"heat_bath": 0.75 * len(self.alphabet), "houdayer": 2.5}.get(method, 1)
+        seconds = lanes * work * (1.4e-10 * sites + 2.5e-11 * links)
         if method == "hybrid":
-            return Cost(
-                seconds + cluster / 16 + 3e-6, 4 * len(self.alphabet or "xy") * length**0.6, memory
-            )
+            tau = 4 * len(self.alphabet or "xy") * length**0.6
+            return Cost(seconds + clusters / 16 + 1e-6, tau, memory)
         return Cost(
             seconds,
             1 + len(self.alphabet or "xy") * length ** (3 if self.disorder else 2) / 4,
