@@ -31,7 +31,7 @@ def run_jobs(workers: Workers, folder: Folder, label: str, jobs: Sequence[Job]) 
         try:
             # A worker's death is laid on all its jobs, so each suspect gets a last trial alone.
             guilty = 0
-            for job in work.run(in_batches(jobs)):
+            for job in work.run(in_batches(jobs, workers.expected_threads())):
                 if guilty >= MOST_TRIALS or work.run([[job]]):
                     work.give_up(job, "its workers died, perhaps out of memory or walltime", "")
                     guilty += 1

@@ -13,10 +13,9 @@ from spinsweep.pipeline.workers import Identity
 from spinsweep.store import files
 from spinsweep.store.folder import Folder
 
-BATCH_SECONDS = 0.25  # long enough to hide the scheduler's overhead
-MOST_BATCHES = 2000  # beyond it they grow, up to LONGEST_BATCH, to spare the scheduler
-LONGEST_BATCH = 2.0
-JOB_OVERHEAD = 0.005  # seconds
+SHORTEST_BATCH, LONGEST_BATCH = 0.1, 2.0  # seconds; each costs Dask about 5 ms
+TURNS = 8  # a batch takes this part of a worker's share of the work that is left
+JOB_OVERHEAD = 0.002  # seconds
 
 
 @dataclass(frozen=True)
@@ -29,17 +28,17 @@ class Job:
     run: Callable[[Tick], None]
 
 
-def in_batches(jobs: Sequence[Job]) -> list[list[Job]]:
-    """The longest first."""
-    total = sum(job.seconds + JOB_OVERHEAD for job in jobs)
-    seconds = length = min(LONGEST_BATCH, max(BATCH_SECONDS, total / MOST_BATCHES))
+def in_batches(jobs: Sequence[Job], workers: int) -> list[list[Job]]:
+    """The longest first. Batches shrink toward the end, so that the workers finish together."""
+    left, room = sum(job.seconds + JOB_OVERHEAD for job in jobs), 0.0
     batches: list[list[Job]] = []
     for job in sorted(jobs, key=lambda job: -job.seconds):
-        if seconds >= length:
+        if room <= 0:
             batches.append([])
-            seconds = 0
+            room = min(LONGEST_BATCH, max(SHORTEST_BATCH, left / (TURNS * workers)))
         batches[-1].append(job)
-        seconds += job.seconds + JOB_OVERHEAD
+        room -= job.seconds + JOB_OVERHEAD
+        left -= job.seconds + JOB_OVERHEAD
     return batches
 
 

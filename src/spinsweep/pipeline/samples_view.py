@@ -2,17 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
 from spinsweep.base import status, variables
+from spinsweep.base.machine import usable_cores
+from spinsweep.base.progress import Tick, run_threads
 from spinsweep.base.variables import Variable
 from spinsweep.pipeline.manifest import Drawn
 from spinsweep.pipeline.study import Study
 from spinsweep.sampling.verdict import verdict_variables
 from spinsweep.store import datasets, units
+
+TICK_POINTS = 200
 
 
 def write_view(path: Path, study: Study, drawn: list[Drawn]) -> None:
@@ -50,24 +55,30 @@ def _write_group(path: Path, name: str, study: Study, members: list[Drawn]) -> N
     facts["present"] = tuple(sizes), (words != status.INVALID) & (words != status.FAILED)
     datasets.write_dataset(path, xr.Dataset(facts, coords, {"sites": model.sites}), name)
 
-    arrays: dict[str, datasets.ChunkedArray] = {}
+    # By name: the variable, and the points that have it, each with its first chunk's index.
+    holders: dict[str, tuple[Variable, list[tuple[tuple[int, ...], Drawn]]]] = {}
     state = [Variable("state", "stored state", model.storage)] * recipe.keep_states
     for member, index in zip(members, at, strict=True):
         if model.disorder:
             index = (*index, member.realizations.start // recipe.chunk_realizations)
+        placed = index, member
         for variable in variables.chain, variables.sweep, *member.point.model.observables, *state:
-            if variable.name not in arrays:
-                row = {"byte": model.state_bytes} if variable.name == "state" else {}
-                shape, dtype = (
-                    {**sizes, "sample": recipe.samples, **row},
-                    units.sample_dtype(variable.name),
-                )
-                arrays[variable.name] = datasets.ChunkedArray(
-                    path / name, variable, shape, [*chunk, *row.values()], dtype
-                )
-            for block, key in enumerate(member.keys):
-                source = units.chunk_path(folder, key, member.rung, variable.name)
-                arrays[variable.name].link((*index, block), source)
+            holders.setdefault(variable.name, (variable, []))[1].append(placed)
+
+    def link(key: str, tick: Tick) -> None:
+        variable, points = holders[key]
+        row = {"byte": model.state_bytes} if key == "state" else {}
+        shape, dtype = {**sizes, "sample": recipe.samples, **row}, units.sample_dtype(key)
+        array = datasets.ChunkedArray(path / name, variable, shape, [*chunk, *row.values()], dtype)
+        for number, (index, member) in enumerate(points, 1):
+            for block, unit in enumerate(member.keys):
+                array.link((*index, block), units.chunk_path(folder, unit, member.rung, key))
+            if number % TICK_POINTS == 0:
+                tick(TICK_POINTS)
+
+    # Each array is a folder, and the file system links into several at once.
+    jobs, total = [partial(link, key) for key in holders], len(holders) * len(members)
+    run_threads(f"{study.name}: linking", jobs, total, min(usable_cores(), len(jobs)))
 
 
 def verdict_arrays(

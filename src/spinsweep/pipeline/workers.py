@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 from spinsweep.base.errors import SpinsweepError
-from spinsweep.base.machine import duration_text
+from spinsweep.base.machine import duration_text, usable_cores
 from spinsweep.base.version import code_version
 from spinsweep.pipeline.cluster_settings import Cluster
 from spinsweep.store.folder import Folder
@@ -111,6 +111,13 @@ class Workers:
     def identity(self) -> Identity:
         token = self._results.stored(RUN)
         return Identity(code_version(), str(token), token.read_text())
+
+    def expected_threads(self) -> int:
+        settings = self.settings
+        if settings.kind != "local":
+            return settings.max_jobs * settings.cores
+        with noticing_loss():  # those of this machine may still be starting
+            return max(usable_cores(), sum(self.client.nthreads().values()))
 
     @cached_property
     def client(self) -> Any:

@@ -196,6 +196,9 @@ def main(run: str, listener: str, private: str) -> None:
             # Each of Dask's processes asks for these, which imports pandas and starts a program.
             import_module("distributed.versions").get_versions()
             silence_dask()
+            for module in "numba", *FOR_STAGES:  # a large config takes the run a while to check
+                if not wait([sys.stdin.fileno()], 0):
+                    import_module(module)
             if (request := sys.stdin.readline()).endswith("\n"):
                 _serve(family, json.loads(request), socket.socket(fileno=int(listener)))
     finally:

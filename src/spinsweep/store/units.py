@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ UNITS, PLANS = "units", "plans"
 SHORT_SECONDS = 1.0
 
 
+@cache
 def sample_dtype(name: str) -> np.dtype[Any]:
     return np.dtype({"state": "u1", "chain": "<i8", "sweep": "<i8"}.get(name, "<f8"))
 
@@ -40,7 +42,7 @@ def write_unit(
                 padded = np.zeros((*chunk, *values.shape[2:]), sample_dtype(name))
                 padded[: len(values), : values.shape[1]] = values
                 files.write_file(f"{aside}/{name}.{rung}", files.encode(padded))
-        (aside / PLANS).write_bytes(files.encode_record(records))
+        files.write_file(f"{aside}/{PLANS}", files.encode_record(records))
         if time.monotonic() - started > SHORT_SECONDS:
             for path in *aside.iterdir(), aside:
                 files.sync(path)
@@ -49,7 +51,7 @@ def write_unit(
 
 def read_plans(folder: Folder, key: str) -> list[Any]:
     with folder.noting_damage():
-        records = files.read_record(folder.stored(UNITS, key, PLANS))
+        records = files.read_record(f"{folder.path}/{STORE}/{UNITS}/{key}/{PLANS}")
     return [{k: v for k, v in record.items() if k != "arrays"} for record in records]
 
 
