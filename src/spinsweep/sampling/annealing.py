@@ -55,7 +55,7 @@ class Annealing:
         return self.model.cost(self._moves.method, min(self.count, VECTOR_BITS)).memory
 
     def run(self, seed: int, realization: int, tick: Tick) -> tuple[Array, Array]:
-        """Each chain's lowest total energy at the end of any cold step, and that state, as stored."""
+        """Each chain's lowest total energy after any cold step, and that state, as stored."""
         model, method, scale = self.model, self._moves.method, self.model.field_scale
         instance = model.instance(seed, realization)
         rng = stream(
@@ -77,7 +77,7 @@ class Annealing:
                     chains.advance(stride)
                     tick(stride * sweep_seconds * len(states))
                 states = chains.states()
-                if T > HOTTEST_KEPT * scale:
+                if T / scale > HOTTEST_KEPT:
                     continue
                 energy = instance.energy(states)
                 best[energy < lowest] = states[energy < lowest]
