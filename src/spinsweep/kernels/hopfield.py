@@ -1,53 +1,30 @@
 """Hopfield dynamics, written once for three ways to hold a network.
 
-Each way keeps a row of `work` per chain, from which it reads the energy change of a flip.
-`masks` holds, for each site, one bit per pattern.
+Each way keeps a row of `work` per chain, from which it reads the energy change of a flip. Spins are
+bits in the order of the visits, a block of 32 to a word.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from spinsweep.base.arrays import Array
+from spinsweep.base.floats import put
 from spinsweep.base.jit import by_class, inlined, kernel
-from spinsweep.base.vector import (
-    LANES,
-    MASK_BLOCK,
-    lane_sum,
-    load,
-    masked_sum,
-    popcount,
-    registers,
-    splat,
-    store,
-)
-from spinsweep.kernels.random import STATE, draw, resume, suspend
+from spinsweep.base.vector import MASK_BLOCK, Registers, masked_sum, registers, trailing_zeros
+from spinsweep.kernels import hebb
+from spinsweep.kernels.elementary import log, uniform
+from spinsweep.kernels.hebb import BLOCK, ONE, Hebb
+from spinsweep.kernels.random import STATE, resume, suspend
 
 MOVING, FIXED_POINT, TWO_CYCLE = 0, 1, 2
 ROUNDING = 1e-14  # relative to the terms of a sum
-LOGIT_BITS = 10
-with np.errstate(divide="ignore"):
-    _EDGES = np.arange(2**LOGIT_BITS + 1) / 2**LOGIT_BITS
-    LOGITS = np.log(_EDGES) - np.log1p(-_EDGES)
-
-
-class Hebb(NamedTuple):
-    """In integers. Work: the Hamming distances to the patterns as bit planes, then their sum.
-
-    A field then takes one AND and one popcount per plane and 512 patterns.
-    """
-
-    masks: Array
-    sums: Array  # for each site, the sum of ξ
-    patterns: int
-    planes: tuple[int, ...]  # a tuple, so that their number is known when compiling
 
 
 class Polynomial(NamedTuple):
     """H = -scale Σ m M^order. Work: the gaps, the overlaps M, and three sums; see `refresh`."""
 
-    masks: Array
+    masks: Array  # for each site, a bit for each pattern
     multiplicity: Array
     order: int
     scale: float
@@ -59,30 +36,14 @@ class Matrix(NamedTuple):
     weights: Array
 
 
-def _hebb_cost(net: Hebb, work: Array, site: int, spin: int) -> float:
-    sites, width = net.masks.shape
-    distances = splat(0)  # to the patterns that are up at this site
-    for block in range(width >> 3):
-        mask = load(net.masks, site * width + block * LANES)
-        for plane in range(len(net.planes)):
-            both = mask & load(work, (block * len(net.planes) + plane) * LANES)
-            distances = distances + (popcount(both) << splat(plane))
-    total = np.int64(work[np.uint64(width * len(net.planes))])
-    field = sites * net.sums[site] - 4 * lane_sum(distances) + 2 * total
-    return (spin * field - net.patterns) * (2 / sites)
+class Singly(NamedTuple):
+    """A Polynomial or a Matrix, whose sites are visited one at a time."""
 
-
-def _hebb_flip(net: Hebb, work: Array, site: int, spin: int) -> None:
-    width = net.masks.shape[1]
-    for word in range(0, width, LANES):
-        # Distances fall to the patterns that differed here, and rise to the others.
-        falling = load(net.masks, site * width + word) ^ splat(-np.int64(spin > 0))
-        carry = ~splat(0)
-        for plane in range(len(net.planes)):
-            bits = load(work, word * len(net.planes) + plane * LANES)
-            store(work, word * len(net.planes) + plane * LANES, bits ^ carry)
-            carry = carry & (bits ^ falling)
-    work[np.uint64(width * len(net.planes))] += np.uint64(spin * net.sums[site])
+    couplings: Any
+    order: Array
+    bias: Array
+    tolerance: float  # what a flip must gain
+    temperature: float
 
 
 @inlined
@@ -131,88 +92,125 @@ def _matrix_flip(net: Matrix, work: Array, site: int, spin: int) -> None:
         work[other] -= 2 * spin * net.weights[site, other]
 
 
-_cost = by_class({Hebb: _hebb_cost, Polynomial: _polynomial_cost, Matrix: _matrix_cost})
-_flip = by_class({Hebb: _hebb_flip, Polynomial: _polynomial_flip, Matrix: _matrix_flip})
+_site_cost = by_class({Polynomial: _polynomial_cost, Matrix: _matrix_cost})
+_site_flip = by_class({Polynomial: _polynomial_flip, Matrix: _matrix_flip})
+
+
+def _flip_singly(net: Singly, work: Array, block: int, ups: int, flips: int) -> None:
+    while flips:
+        lane = trailing_zeros(flips)
+        site, spin = net.order[BLOCK * block + np.int64(lane)], 2 * np.int64(ups >> lane & ONE) - 1
+        _site_flip(net.couplings, work, site, spin)
+        flips &= flips - ONE
+
+
+def _visit_singly(
+    net: Singly, work: Array, block: int, ups: int, free: int, noise: Array, row: int, in_turn: bool
+) -> int:
+    flips = np.uint64(0)
+    while free:
+        lane = trailing_zeros(free)
+        site, spin = net.order[BLOCK * block + np.int64(lane)], 2 * np.int64(ups >> lane & ONE) - 1
+        cost = _site_cost(net.couplings, work, site, spin) + 2 * spin * net.bias[site]
+        if cost + net.tolerance < net.temperature * noise[row, lane]:
+            flips |= ONE << lane
+            if in_turn:
+                _site_flip(net.couplings, work, site, spin)
+        free &= free - ONE
+    return flips
+
+
+# `_visit` returns the free sites that flip. Only `in_turn` does it make those flips too.
+_visit = by_class({Hebb: hebb.visit, Singly: _visit_singly})
+_flip = by_class({Hebb: hebb.flip, Singly: _flip_singly})
+
+
+class Motion(NamedTuple):
+    """The chains, along the first axis."""
+
+    ups: Array
+    work: Array
+    first: Array  # the place in the order where each starts its sweeps
+    free: Array  # the sites that may change
+    endings: Array  # at T = 0, how each came to rest
+    last_flips: Array  # those of the last synchronous sweep
 
 
 @inlined
-def _heat_bath_flips(gain: float, word: Any, logits: Array) -> bool:
-    """With probability 1 / (1 + exp(-gain)). The word's first bits nearly always decide."""
-    bucket = word >> np.uint64(64 - LOGIT_BITS)
-    if logits[bucket] <= gain <= logits[bucket + np.uint64(1)]:
-        return (word >> np.uint64(11)) * 2.0**-53 * (1 + math.exp(-gain)) < 1
-    return gain > logits[bucket]
+def _sweep(net: Any, chains: Motion, chain: int, noise: Array, frozen: bool, quiet: int) -> int:
+    """Returns the visits of blocks since the last flip, and stops if they show a fixed point."""
+    ups, work, free = chains.ups[chain], chains.work[chain], chains.free[chain]
+    block, blocks = chains.first[chain] // BLOCK, len(ups)
+    earlier = (ONE << np.uint64(chains.first[chain] % BLOCK)) - ONE
+    for step in range(blocks + 1):  # the first block's earlier sites come last
+        part = ~earlier if step == 0 else earlier if step == blocks else ~np.uint64(0)
+        place = np.uint64(block)
+        flips = _visit(
+            net, work, block, np.uint64(ups[place]), free[place] & part, noise, step, True
+        )
+        ups[place] ^= flips
+        quiet = 0 if flips else quiet + 1
+        if frozen and quiet > blocks:
+            chains.endings[chain] = FIXED_POINT
+            break
+        block = block + 1 if block + 1 < blocks else 0
+    return quiet
+
+
+@inlined
+def _sweep_at_once(net: Any, chains: Motion, chain: int, noise: Array, frozen: bool) -> None:
+    ups, work, last = chains.ups[chain], chains.work[chain], chains.last_flips[chain]
+    moved, undone = False, True
+    for block in range(len(ups)):
+        free = np.uint64(chains.free[chain, block])
+        flips = _visit(net, work, block, np.uint64(ups[block]), free, noise, block, False)
+        moved |= flips != 0
+        undone &= flips == last[block]
+        last[block] = flips
+    for block in range(len(ups)):
+        if last[block]:
+            _flip(net, work, block, np.uint64(ups[block]), np.uint64(last[block]))
+            ups[block] ^= last[block]
+    if frozen and (undone or not moved):
+        chains.endings[chain] = TWO_CYCLE if moved else FIXED_POINT
+
+
+@inlined
+def _run(
+    net: Any, chains: Motion, chain: int, heat: float, synchronous: bool, sweeps: int,
+    noise: Array, generator: Registers,
+) -> None:  # fmt: skip
+    quiet = 0
+    while True:
+        if chains.endings[chain] == TWO_CYCLE:
+            sweeps %= 2
+        if not sweeps or chains.endings[chain] == FIXED_POINT:
+            return
+        sweeps -= 1
+        for row in range(len(noise) if heat else 0):
+            u = uniform(generator)  # the small ones are accurate, and stand for costly flips
+            put(noise, row, log((1 - u) / u + 1e-30) * heat)
+        if synchronous:
+            _sweep_at_once(net, chains, chain, noise, not heat)
+        else:
+            quiet = _sweep(net, chains, chain, noise, not heat, quiet)
 
 
 @kernel
 def advance(
-    net: Any,
-    bias: Array,
-    tolerance: float,
-    temperature: float,
-    synchronous: bool,
-    spins: Array,
-    work: Array,
-    order: Array,
-    first: Array,
-    free: Array,
-    endings: Array,
-    last_flips: Array,
-    state: Array,
-    sweeps: int,
-) -> None:
-    """Each chain visits the sites in `order`, from its own `first` on.
+    net: Any, chains: Motion, heat: float, synchronous: bool, noise: Array, state: Array,
+    gaps: Array, history: Array,
+) -> None:  # fmt: skip
+    """The heat bath: a spin flips if that costs less than `heat` times a logistic number.
 
-    `free` (chain, site) says which may change, unless it is empty. At T = 0 a flip must gain more
-    than `tolerance`, and `endings` records how each chain came to rest. `last_flips` marks what
-    the last synchronous sweep flipped.
+    `history` gets the spins after each gap of sweeps. `noise` is a row of 32 for each block, and
+    one more, and starts as zeros.
     """
-    sites = spins.shape[1]
-    words, flips = np.empty(sites + LANES, np.uint64), np.zeros(sites, np.bool_)
     generator = registers(STATE)
     resume(generator, state)
-    for chain in range(len(spins)):
-        spin, row, left, quiet = spins[chain], work[chain], sweeps, 0
-        while True:
-            if endings[chain] == TWO_CYCLE:
-                left %= 2
-            if not left or endings[chain] == FIXED_POINT:
-                break
-            left -= 1
-            if temperature:
-                for word in range(0, sites, LANES):
-                    store(words, word, draw(generator))
-            place = np.uint64(first[chain])
-            for visit in range(sites):
-                site = order[place]
-                place = np.uint64(0) if place == np.uint64(sites - 1) else place + np.uint64(1)
-                value = spin[site]
-                gain = -(_cost(net, row, site, value) + 2 * value * bias[site])
-                if temperature:
-                    flipping = _heat_bath_flips(gain / temperature, words[visit], LOGITS)
-                else:
-                    flipping = gain > tolerance
-                if len(free) and not free[chain, site]:
-                    flipping = False
-                if synchronous:
-                    flips[site] = flipping
-                elif flipping:
-                    _flip(net, row, site, value)
-                    spin[site], quiet = -value, 0
-                else:
-                    quiet += 1
-                    if quiet == sites and not temperature:
-                        endings[chain] = FIXED_POINT
-                        break
-            if synchronous:
-                moved, undone = False, True
-                for index in range(sites):
-                    moved |= flips[index]
-                    undone &= flips[index] == last_flips[chain, index]
-                    last_flips[chain, index] = flips[index]
-                    if flips[index]:
-                        _flip(net, row, index, spin[index])
-                        spin[index] = -spin[index]
-                if not temperature and (undone or not moved):
-                    endings[chain] = TWO_CYCLE if moved else FIXED_POINT
+    for step in range(len(gaps)):
+        for chain in range(len(chains.ups)):
+            _run(net, chains, chain, heat, synchronous, gaps[step], noise, generator)
+            for block in range(chains.ups.shape[1]):
+                history[step, chain, block] = chains.ups[chain, block]
     suspend(generator, state)

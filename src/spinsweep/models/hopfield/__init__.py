@@ -30,6 +30,7 @@ class Hopfield(Model):
     """H = -½ Σ w_ij s_i s_j - Σ b_i s_i, with s = ±1 and weights learned from patterns."""
 
     name = "hopfield"
+    version = 2
     example = {"N": 8, "P": 2, "T": 1.2}
     methods = ("heat_bath",)
     starts = ("pattern", "random", "ordered")

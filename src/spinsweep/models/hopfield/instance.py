@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from spinsweep.base.arrays import Array, ceil_div, pack_words
+from spinsweep.base.arrays import Array, aligned_zeros, ceil_div, pack_words, unpack_spins
 from spinsweep.base.machine import require_memory
 from spinsweep.base.model import Chains, Instance
 from spinsweep.kernels import hopfield, random
+from spinsweep.kernels.hebb import BLOCK
 from spinsweep.models.hopfield.networks import Memories, Network, learn
 
 if TYPE_CHECKING:
     from spinsweep.models.hopfield import Hopfield
 
-ALL_FREE = np.empty((0, 0), bool)
+MOST_RECORDED = 2**24  # spins in one series
 
 
 class HopfieldInstance(Instance):
@@ -132,32 +133,55 @@ class HopfieldChains(Chains):
         rng: np.random.Generator,
         temperature: float,
         synchronous: bool,
-        free: Array = ALL_FREE,
+        free: Array | None = None,
     ) -> None:
         count, sites = states.shape
         network, self._synchronous = instance.network, synchronous
         seconds = instance.model.cost("", count).sweep_seconds
         self.stride = max(2, int(0.25 / seconds))
-        self._spins = np.array(states, np.int8, order="C")
+        self._network, self._order = network, rng.permutation(sites).astype(np.uint32)
+        self._places = np.empty(sites, np.intp)
+        self._places[self._order] = np.arange(sites)
         self.endings = np.full(count, hopfield.MOVING, np.int8)
-        self._network, self._work = network, network.work(self._spins)
-        tolerance = network.tolerance + 1e-13 * np.abs(instance.bias).max()
-        self._arguments = (
-            network.compiled, instance.bias, float(tolerance), float(temperature), synchronous,
-            self._spins, self._work,
-            rng.permutation(sites).astype(np.uint32), rng.integers(sites, size=count), free,
-            self.endings, np.zeros((count, sites * synchronous), bool), random.new_state(rng),
+        ups = self._packed(states > 0)
+        movable = self._packed(np.ones((1, sites), bool) if free is None else free)
+        self._motion = hopfield.Motion(
+            ups, network.work(states), rng.integers(sites, size=count),
+            np.broadcast_to(movable, ups.shape).copy(), self.endings, np.zeros_like(ups),
         )  # fmt: skip
+        self._net, self._heat = network.arranged(self._order, instance.bias, temperature)
+        self._noise = aligned_zeros(ups.shape[1] + 1, BLOCK // 2).view(np.float32)
+        self._generator = random.new_state(rng)
+
+    def _packed(self, bits: Array) -> Array:
+        words = pack_words(bits.take(self._order, axis=1)).view(np.uint32)
+        return np.ascontiguousarray(words[:, : ceil_div(len(self._order), BLOCK)])
+
+    def _unpacked(self, ups: Array) -> Array:
+        return unpack_spins(ups, len(self._order)).take(self._places, axis=1)
+
+    def _history(self, gaps: list[int]) -> Array:
+        history = np.empty((len(gaps), *self._motion.ups.shape), np.uint32)
+        hopfield.advance(
+            self._net, self._motion, self._heat, self._synchronous, self._noise, self._generator,
+            np.array(gaps, np.int64), history,
+        )  # fmt: skip
+        return history.reshape(-1, history.shape[2])
 
     def advance(self, sweeps: int) -> None:
-        hopfield.advance(*self._arguments, sweeps)
+        self._history([sweeps])
+
+    def series(self, gaps: list[int]) -> Array | None:
+        if self._synchronous or len(gaps) * self._motion.ups.size * BLOCK > MOST_RECORDED:
+            return None
+        return self._unpacked(self._history(gaps))
 
     def states(self) -> Array:
-        return self._spins.copy()
+        return self._unpacked(self._motion.ups)
 
     def load(self, states: Array) -> None:
-        self._spins[:] = states
-        self._work[:] = self._network.work(self._spins)
+        self._motion.ups[:] = self._packed(states > 0)
+        self._motion.work[:] = self._network.work(states)
 
     def at_rest(self) -> bool:
         return bool(self.endings[0] and self.endings.all())

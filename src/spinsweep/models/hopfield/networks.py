@@ -12,15 +12,17 @@ from spinsweep.base.arrays import (
     ceil_div,
     pack_words,
     unpack_spins,
-    unpack_words,
 )
 from spinsweep.base.errors import InputError
 from spinsweep.base.vector import LANES, MASK_BLOCK
-from spinsweep.kernels import hopfield, packed
+from spinsweep.kernels import hebb, hopfield, packed
+from spinsweep.kernels.hebb import BLOCK, HALF
 
 SLAB = 256  # patterns that are unpacked at once
 STORKEY_BLOCK = 32
+MOST_COUNTED = 2**18  # patterns, up to which a block's fields are exact in float32
 ROUNDING = 1e-11  # relative to a field's scale; anything smaller counts as a zero field
+BIAS_ROUNDING = 1e-13
 
 
 class Memories:
@@ -57,11 +59,34 @@ class Memories:
 
     def by_site(self) -> Array:
         """(site, word): a bit for each pattern, in whole vectors."""
+        words, blocks = ceil_div(len(self), BLOCK), 2 * self.words.shape[1]
+        rows = np.zeros((words * BLOCK, blocks), np.uint32)
+        rows[: len(self)] = self.words.view(np.uint32)
+        squares = _transposed(rows.reshape(words, BLOCK, blocks).transpose(0, 2, 1))
         masks = aligned_zeros(self.sites, ceil_div(len(self), VECTOR_BITS) * LANES)
-        for slab in self.slabs():
-            part = pack_words(np.ascontiguousarray(unpack_words(self.words[slab], self.sites).T))
-            masks[:, slab.start // 64 :][:, : part.shape[1]] = part
+        masks.view(np.uint32)[:, :words] = squares.reshape(words, -1)[:, : self.sites].T
         return masks
+
+
+def _aligned(values: Array) -> Array:
+    """A copy of 32-bit numbers, of which there are an even number."""
+    copy = aligned_zeros(values.size // 2).view(values.dtype).reshape(values.shape)
+    copy[:] = values
+    return copy
+
+
+def _transposed(squares: Array) -> Array:
+    """Each square of bits along the last axis."""
+    result = _aligned(squares)
+    hebb.transpose_bits(result.reshape(-1, BLOCK))
+    return result
+
+
+def _fixed(*arrays: Array) -> tuple[Array, ...]:
+    """Read-only, which keeps them out of checkpoints."""
+    for array in arrays:
+        array.flags.writeable = False
+    return arrays
 
 
 class Network(ABC):
@@ -69,6 +94,11 @@ class Network(ABC):
 
     compiled: Any
     tolerance: float = 0.0
+
+    def arranged(self, order: Array, bias: Array, T: float) -> tuple[Any, float]:
+        """What the kernel visits in this order, and the scale of its noise."""
+        tolerance = 0.0 if T else float(self.tolerance + BIAS_ROUNDING * np.abs(bias).max())
+        return hopfield.Singly(self.compiled, order, bias, tolerance, float(T)), float(T > 0)
 
     @abstractmethod
     def work(self, spins: Array) -> Array:
@@ -88,10 +118,10 @@ class Network(ABC):
 class PatternNetwork(Network):
     """H = -Σ m M^n / (n N^(n-1)) from the patterns alone, less the diagonal for the Hebb rule."""
 
-    def __init__(self, memories: Memories, order: int, hebb: bool) -> None:
+    def __init__(self, memories: Memories, order: int, hebbian: bool) -> None:
         self._memories, self._order = memories, order
         sites, multiplicity = memories.sites, memories.multiplicity
-        self._diagonal = multiplicity.sum() / 2 if hebb else 0
+        self._diagonal = multiplicity.sum() / 2 if hebbian else 0
         padded = np.pad(multiplicity, (0, -len(multiplicity) % MASK_BLOCK))
         scale = 1 / (order * float(sites) ** (order - 1))
         self.compiled = hopfield.Polynomial(
@@ -126,27 +156,49 @@ class PatternNetwork(Network):
 class CountingNetwork(PatternNetwork):
     """The same for order 2 in integers, where a pattern of multiplicity m is stored m times."""
 
-    def __init__(self, memories: Memories, hebb: bool) -> None:
+    def __init__(self, memories: Memories, hebbian: bool) -> None:
         words = memories.words.repeat(memories.multiplicity.astype(int), axis=0)
         self._memories, self._order = Memories(words, memories.sites, np.ones(len(words))), 2
-        self._diagonal = len(words) / 2 if hebb else 0
-        masks = self._memories.by_site()
-        sums = 2 * np.bitwise_count(masks).sum(axis=1, dtype=np.int64) - len(words)
-        planes = tuple(range(max(12, 4 * ceil_div(memories.sites.bit_length(), 4))))
-        self.compiled = hopfield.Hebb(masks, sums, len(words), planes)
+        self._diagonal = len(words) / 2 if hebbian else 0
+        self._masks = self._memories.by_site()
+        self._digits = 1 if memories.sites < 2**hebb.DIGIT_BITS else 2
+
+    def arranged(self, order: Array, bias: Array, T: float) -> tuple[Any, float]:
+        sites, count = self._memories.sites, len(self._memories)
+        order = np.concatenate([order, np.zeros(-sites % BLOCK, order.dtype)])
+        masks, words = self._masks[order], ceil_div(count, BLOCK)
+        by_site = masks.view(np.uint32)[:, :words].reshape(-1, BLOCK, words).transpose(0, 2, 1)
+        # In units of 2 / N, a flip costs s (Σ ξ M + N b) - P. The kernel's M is 1 too low at odd N.
+        offset = sites * bias[order]
+        if sites % 2:
+            offset += 2 * np.bitwise_count(masks).sum(axis=1, dtype=np.int64) - count
+        margins = offset.reshape(-1, 1, BLOCK) * np.array([[-1], [1]]) - count
+        if not T:
+            margins = np.floor(margins + BIAS_ROUNDING * sites / 2 * np.abs(bias).max())
+        arrays = _fixed(
+            _aligned(by_site),
+            _transposed(by_site),
+            _aligned(hebb.block_weights(masks, count)),
+            _aligned(margins.clip(-1e37, 1e37).astype(np.float32)),
+        )
+        heat = min(max(T * sites / 2, 1e-25), 1e35) if T else 0.0
+        return hebb.Hebb(*arrays, count, self._digits), heat
 
     def work(self, spins: Array) -> Array:
-        net = self.compiled
-        width = net.masks.shape[1]
-        distances = np.zeros((len(spins), 64 * width), np.int32)
-        distances[:, : net.patterns] = (self._memories.sites - self._memories.overlaps(spins)) >> 1
-        work = aligned_zeros(len(spins), width * len(net.planes) + LANES)
-        planes = work[:, :-LANES].reshape(len(spins), -1, len(net.planes), LANES)
-        for plane in net.planes:
-            bits = pack_words(distances & (1 << plane) != 0)
-            planes[:, :, plane] = bits.reshape(len(spins), -1, LANES)
-        work[:, -LANES] = distances.sum(axis=1)
-        return work
+        sites, count = self._memories.sites, len(self._memories)
+        words, piece = ceil_div(count, BLOCK), 2 + self._digits
+        distances = np.zeros((len(spins), words, 2, HALF), np.int32)
+        distances.reshape(len(spins), -1)[:, :count] = (
+            sites % 2 - self._memories.overlaps(spins)
+        ) >> 1
+        work = aligned_zeros(len(spins), (words * piece + 1) * LANES)
+        work[:, -LANES] = distances.sum(axis=(1, 2, 3))
+        pieces = work.view(np.int32)[:, :-HALF].reshape(len(spins), words, piece, HALF)
+        pieces[:, :, :2] = distances
+        for digit in range(self._digits):
+            pieces[:, :, 2 + digit] = distances[:, :, 0] & 0xFFFF | distances[:, :, 1] << 16
+            distances = (distances + 0x8000) >> hebb.DIGIT_BITS
+        return work.view(np.int32)
 
 
 class MatrixNetwork(Network):
@@ -218,6 +270,7 @@ def learn(memories: Memories, rule: str, order: int) -> Network:
     if rule in MATRIX_RULES:
         return MatrixNetwork(MATRIX_RULES[rule](memories))
     counts = memories.multiplicity
-    if order == 2 and not (counts % 1).any() and counts.sum() <= 4 * len(counts) + VECTOR_BITS:
-        return CountingNetwork(memories, hebb=rule == "hebb")
-    return PatternNetwork(memories, order, hebb=rule == "hebb")
+    most = min(4 * len(counts) + VECTOR_BITS, MOST_COUNTED)
+    if order == 2 and not (counts % 1).any() and counts.sum() <= most:
+        return CountingNetwork(memories, hebbian=rule == "hebb")
+    return PatternNetwork(memories, order, hebbian=rule == "hebb")

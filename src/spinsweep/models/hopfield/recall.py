@@ -16,7 +16,7 @@ from spinsweep.base.validation import NonNegative, Validated
 from spinsweep.base.variables import RETRIEVED
 from spinsweep.kernels.hopfield import MOVING, TWO_CYCLE
 from spinsweep.models.hopfield.inputs import binary_array
-from spinsweep.models.hopfield.instance import ALL_FREE, HopfieldChains, HopfieldInstance
+from spinsweep.models.hopfield.instance import HopfieldChains, HopfieldInstance
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -60,9 +60,9 @@ def recall(
     if low is None:
         low = -1 if model.patterns is None else low_value(model.patterns.values) or 0
     spins, batch = as_spins(model, values, "cues")
-    rng, free = stream("recall", options.seed), ALL_FREE
+    rng, free = stream("recall", options.seed), None
     if missing is not None:
-        free = np.array(unknown.reshape(spins.shape), order="C")
+        free = unknown.reshape(spins.shape)
         pull = instance.network.pull(np.where(free, np.int8(0), spins)) + instance.bias
         guess = np.where(pull == 0, rng.choice([-1, 1], spins.shape), np.sign(pull))
         spins[free] = guess[free]
