@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spinsweep.base.arrays import FLOAT_LANES, Array
-from spinsweep.base.floats import Floats, fetch, fma, full, look_up, put, where
+from spinsweep.base.floats import Floats, fetch, flip_square, fma, full, look_up, put, where
 from spinsweep.base.jit import inlined, kernel
 from spinsweep.base.vector import Registers, registers
 from spinsweep.kernels.elementary import log, uniform
@@ -18,6 +18,8 @@ from spinsweep.kernels.spins import KEY
 
 NARROW = 16  # the longest row of a table that one permutation can read
 WIDE = 256  # up to here, a permutation for each part of a row beats reading lane by lane
+MANY = 60  # a variable with more values than this reads them in vectors, chain by chain
+SQUARE = 16
 STEP = 1.5
 POWERS = np.array([math.exp(-STEP * k) for k in range(NARROW - 1)] + [0], np.float32)
 ONE = np.uint64(1)
@@ -30,12 +32,15 @@ class Program(NamedTuple):
     For each variable `code` has its number, its size and its count of links, and `tables` has its
     own log weights. For each link, `code` has the count of the other variables and each one's
     number and size, and `tables` a row over their states for each value. A binary variable has
-    only the differences between its two values.
+    only the differences between its two values, and one with MANY has a row over its values for
+    each state of the others.
     """
 
     code: Array
-    tables: Array  # followed by POWERS, which LLVM would read lane by lane as a constant
-    scores: Array  # room for a row of 32 for each value, and for two more
+    tables: Array  # then 16 zeros and POWERS, which LLVM would read lane by lane as a constant
+    scores: Array  # (value, chain)
+    by_chain: Array  # (chain, value); both have values in multiples of 32
+    spare: Array  # two rows of 32
 
 
 @inlined
@@ -103,31 +108,81 @@ def _choice(scores: Array, powers: Array, size: int, beta: float, generator: Reg
     return value
 
 
+@inlined
+def _score_by_value(
+    program: Program,
+    tile: Array,
+    at: np.uint64,
+    row: np.uint64,
+    size: int,
+    links: int,
+    share: float,
+) -> tuple[np.uint64, np.uint64]:
+    """Fill in `scores`, and return the next places in the two streams."""
+    code, tables, scores, spare = program.code, program.tables, program.scores, program.spare
+    for k in range(size):
+        put(scores, k, full(tables[row]))
+        row += ONE
+    for _ in range(links):
+        others, width, at = _link(code, at, tile)
+        for k in range(size):
+            # Were the keys the same for each k, LLVM would read the rows lane by lane.
+            keys = others + (NARROW * k if width <= NARROW else 0)
+            entries = _read(tables, row, width, keys, spare)
+            put(scores, k, fma(entries, share, fetch(scores, k)))
+            row += width
+    return at, row
+
+
+@inlined
+def _score_by_chain(
+    program: Program,
+    tile: Array,
+    at: np.uint64,
+    row: np.uint64,
+    size: int,
+    links: int,
+    share: float,
+) -> tuple[np.uint64, np.uint64]:
+    """The same for MANY values."""
+    code, tables, scores, by_chain, spare = program
+    vectors, stride = (np.int64(size) - 1) // FLOAT_LANES + 1, by_chain.shape[1] // FLOAT_LANES
+    for chain in range(FLOAT_LANES):
+        for k in range(vectors):
+            put(by_chain, chain * stride + k, fetch(tables[row & MOST_ROWS :], k))
+    row += size
+    for _ in range(links):
+        others, width, at = _link(code, at, tile)
+        put(spare, 0, others)
+        for chain in range(FLOAT_LANES):
+            state = spare.view(np.uint32)[chain] & np.uint64(KEY - 1)
+            entries = tables[(row + state * size) & MOST_ROWS :]
+            for k in range(vectors):
+                place = chain * stride + k
+                put(by_chain, place, fma(fetch(entries, k), share, fetch(by_chain, place)))
+        row += width * size
+    for value in range(0, np.int64(size), SQUARE):
+        for chain in range(0, FLOAT_LANES, SQUARE):
+            flip_square(by_chain, chain, value, scores, value, chain)
+    return at, row
+
+
 @kernel
 def gibbs(
     program: Program, tiles: Array, beta: float, share: float, state: Array, sweeps: int
 ) -> None:
     """Links count with `share` of their strength."""
-    code, tables, scores = program
-    spare, generator = scores[-2 * FLOAT_LANES :], registers(STATE)
+    generator = registers(STATE)
     resume(generator, state)
     for tile in tiles:
         for _ in range(sweeps):
-            _sweep(code, tables, scores, spare, tile, beta, share, generator)
+            _sweep(program, tile, beta, share, generator)
     suspend(generator, state)
 
 
 @inlined
-def _sweep(
-    code: Array,
-    tables: Array,
-    scores: Array,
-    spare: Array,
-    tile: Array,
-    beta: float,
-    share: float,
-    generator: Registers,
-) -> None:
+def _sweep(program: Program, tile: Array, beta: float, share: float, generator: Registers) -> None:
+    code, tables, scores, spare = program.code, program.tables, program.scores, program.spare
     at, row = np.uint64(0), np.uint64(0)
     while at < len(code):
         variable, size, links = code[at], np.uint64(code[at + ONE]), code[at + ONE + ONE]
@@ -141,17 +196,10 @@ def _sweep(
                 row += width
             put(tile, variable, _coin(log_odds * beta, generator))
             continue
-        for k in range(size):
-            put(scores, k, full(tables[row]))
-            row += ONE
-        for _ in range(links):
-            others, width, at = _link(code, at, tile)
-            for k in range(size):
-                # Were the keys the same for each k, LLVM would read the rows lane by lane.
-                keys = others + (NARROW * k if width <= NARROW else 0)
-                entries = _read(tables, row, width, keys, spare)
-                put(scores, k, fma(entries, share, fetch(scores, k)))
-                row += width
+        if size > MANY:
+            at, row = _score_by_chain(program, tile, at, row, size, links, share)
+        else:
+            at, row = _score_by_value(program, tile, at, row, size, links, share)
         put(tile, variable, _choice(scores, tables[-NARROW:], size, beta, generator))
 
 

@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from spinsweep.base.arrays import FLOAT_LANES, Array, aligned_zeros, ceil_div
 from spinsweep.base.model import Chains
@@ -24,6 +25,8 @@ def _rows(logs: Array, scale: float) -> Array:
         rows = np.where(np.isinf(logs), -FORBIDDEN, np.maximum((logs - top) / scale, -LARGEST))
     if logs.shape[1] == 2:
         rows = rows[:, 1] - rows[:, 0]
+    elif logs.shape[1] > fields.MANY:
+        rows = rows.swapaxes(1, 2)
     return rows.reshape(len(rows), -1)
 
 
@@ -38,7 +41,9 @@ def _merge(parts: list[tuple[Array, Array]], dtype: type) -> Array:
     starts[order] = starts_of(lengths[order])[:-1]
     stream = np.empty(lengths.sum(), dtype)
     for (_, rows), first in zip(parts, starts_of(counts), strict=False):
-        stream[starts[first : first + len(rows), None] + np.arange(rows.shape[1])] = rows
+        if rows.size:
+            places = sliding_window_view(stream, rows.shape[1], writeable=True)
+            places[starts[first : first + len(rows)]] = rows
     return stream
 
 
@@ -57,7 +62,12 @@ def _streams(field: Field) -> tuple[Array, Array]:
             described = np.stack([others, field.sizes[others]], axis=2).reshape(len(others), -1)
             code.append((owners, np.insert(described, 0, others.shape[1], axis=1)))
             tables.append((owners, _rows(stack.by_value(place), field.scale)))
-    return _merge(code, np.uint32), np.append(_merge(tables, np.float32), fields.POWERS)
+    ending = np.pad(fields.POWERS, (FLOAT_LANES - len(fields.POWERS), 0))
+    return _merge(code, np.uint32), np.append(_merge(tables, np.float32), ending)
+
+
+def _floats(*shape: int) -> Array:
+    return aligned_zeros(*shape[:-1], shape[-1] // 2).view(np.float32)
 
 
 class GibbsChains(Chains):
@@ -67,10 +77,12 @@ class GibbsChains(Chains):
 
     def __init__(self, field: Field, T: float, states: Array, rng: np.random.Generator) -> None:
         self._count, tiles = len(states), ceil_div(len(states), FLOAT_LANES)
-        scores = aligned_zeros(field.sizes.max() + 2, FLOAT_LANES // 2).view(np.float32)
-        self._program = fields.Program(*_streams(field), scores.ravel())
+        # One more vector, so that the rows of `by_chain` fall on different sets of the cache.
+        values = FLOAT_LANES * (ceil_div(field.sizes.max(), FLOAT_LANES) + 1)
+        scores, by_chain = _floats(values, FLOAT_LANES), _floats(FLOAT_LANES, values)
+        self._program = fields.Program(*_streams(field), scores, by_chain, _floats(2 * FLOAT_LANES))
         self.stride = max(1, 2**25 // (tiles * (len(self._program.code) + field.link_entries + 1)))
-        self._tiles = aligned_zeros(tiles, len(field.sizes), FLOAT_LANES // 2).view(np.float32)
+        self._tiles = _floats(tiles, len(field.sizes), FLOAT_LANES)
         self._beta = float(np.clip(field.scale / T, 1e-27, 1e30))  # a zero stays a zero
         self._field, self._T, self._generator = field, T, random.new_state(rng)
         self.load(states)
