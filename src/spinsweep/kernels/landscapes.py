@@ -14,6 +14,7 @@ from numba.extending import intrinsic
 
 from spinsweep.base.arrays import Array
 from spinsweep.base.jit import inlined, kernel
+from spinsweep.base.vector import LANES, load, splat, store
 
 BITS = 44  # of a contribution
 UNIT = 2.0**-BITS
@@ -57,9 +58,8 @@ def next_below(counter: int, count: int) -> tuple[int, int]:
     return counter, _product(word, count)[0]
 
 
-@intrinsic
-def contribution(_: Any, hashed: Any) -> Any:
-    """Of one hash, or of a vector of them."""
+def _leading_bits(count: int) -> Any:
+    """Of one scrambled hash, or of a vector of them."""
 
     def build(c: Any, b: Any, s: Any, a: Any) -> Any:
         def constant(value: int) -> Any:
@@ -68,10 +68,17 @@ def contribution(_: Any, hashed: Any) -> Any:
 
         word = b.mul(a[0], constant(0xBF58476D1CE4E5B9))
         word = b.mul(b.xor(word, b.lshr(word, constant(32))), constant(0x94D049BB133111EB))
-        return b.lshr(word, constant(64 - BITS))
+        return b.lshr(word, constant(64 - count))
 
-    scalar = isinstance(hashed, types.Integer)
-    return types.int64(types.uint64) if scalar else hashed(hashed), build
+    @intrinsic
+    def bits(_: Any, hashed: Any) -> Any:
+        scalar = isinstance(hashed, types.Integer)
+        return types.int64(types.uint64) if scalar else hashed(hashed), build
+
+    return bits
+
+
+contribution, scrambled = _leading_bits(BITS), _leading_bits(64)
 
 
 @kernel
@@ -149,6 +156,30 @@ def enter(land: Wiring, genotype: Array, hashes: Array, values: Array) -> int:
     return total
 
 
+@kernel
+def aligned(size: int) -> Array:
+    """Zero words that start on a cache line."""
+    buffer = np.zeros(size + LANES, np.uint64)
+    return buffer[-(np.int64(buffer.ctypes.data) >> 3) & 7 :][:size]
+
+
+@inlined
+def hash_lanes(land: Wiring, genotypes: Array, held: Array, hashes: Array) -> None:
+    """(contribution, lane): the hashes of up to eight genotypes. `held` is as large."""
+    genes = np.uint64(genotypes.shape[1])
+    for lane in range(np.uint64(len(genotypes))):
+        for gene in range(genes):
+            held[gene * np.uint64(LANES) + lane] = genotypes[lane, gene]
+    for gene in range(genes):
+        ones = splat(0) - load(held, gene * LANES)
+        store(held, gene * LANES, ones & splat(land.codes[gene]))
+    for own in range(genes):
+        hashed = splat(land.keys[own])
+        for slot in range(np.uint64(land.widths[own])):
+            hashed = hashed ^ load(held, land.members[own, slot] * LANES)
+        store(hashes, own * LANES, hashed)
+
+
 @inlined
 def gain(land: Wiring, hashes: Array, values: Array, gene: int) -> int:
     """What a mutation would add to its own species."""
@@ -190,12 +221,20 @@ def first_gain(land: Wiring, hashes: Array, values: Array) -> int:
 def fitness(wiring: Wiring, genotypes: Array, species: int) -> Array:
     """(genotype, species)"""
     rows, total = genotypes.shape
-    hashes, values = np.empty(total, np.uint64), np.empty(total, np.int64)
-    found, genes = np.empty((rows, species)), total // species
-    for row in range(rows):
-        enter(pick(wiring, row, rows), genotypes[row], hashes, values)
-        for one in range(species):
-            found[row, one] = values[one * genes : (one + 1) * genes].sum() * UNIT / genes
+    held, hashes, sums = aligned(total * LANES), aligned(total * LANES), aligned(LANES)
+    found, genes, each = np.empty((rows, species)), total // species, rows // len(wiring.keys)
+    for first in range(0, rows, max(1, each)):
+        land = pick(wiring, first, rows)
+        for row in range(first, first + each, LANES):
+            count = min(LANES, first + each - row)
+            hash_lanes(land, genotypes[row : row + count], held, hashes)
+            for one in range(species):
+                so_far = splat(0)
+                for own in range(one * genes, (one + 1) * genes):
+                    so_far = so_far + contribution(load(hashes, own * LANES))
+                store(sums, 0, so_far)
+                for lane in range(count):
+                    found[row + lane, one] = np.int64(sums[lane]) * UNIT / genes
     return found
 
 

@@ -11,6 +11,7 @@ from spinsweep.kernels.landscapes import (
     UNIT,
     ZERO,
     Wiring,
+    aligned,
     contribution,
     enter,
     first_gain,
@@ -20,6 +21,25 @@ from spinsweep.kernels.landscapes import (
     next_word,
     pick,
 )
+
+
+class Walks(NamedTuple):
+    """One in each row."""
+
+    genotypes: Array
+    counters: Array
+    lengths: Array
+    resting: Array
+    paths: Array  # the mutated genes, as far as they fit
+
+
+@inlined
+def take_step(walks: Walks, row: int, gene: int, counter: int) -> None:
+    walks.genotypes[row, gene] ^= 1
+    if walks.lengths[row] < walks.paths.shape[1]:
+        walks.paths[row, walks.lengths[row]] = gene
+    walks.lengths[row] += 1
+    walks.counters[row] = counter
 
 
 class _Outlook(NamedTuple):
@@ -78,19 +98,15 @@ def _uphill(gains: Array, greedy: bool, counter: int) -> tuple[int, Any]:
 
 
 @kernel
-def walk(
-    wiring: Wiring, genotypes: Array, counters: Array, lengths: Array, resting: Array,
-    paths: Array, greedy: bool, steps: int,
-) -> None:  # fmt: skip
-    """Take so many steps uphill, or fewer to an optimum. `paths` gets the genes that fit in it."""
+def walk(wiring: Wiring, walks: Walks, greedy: bool, steps: int) -> None:
+    """Take so many steps uphill, or fewer to an optimum."""
+    genotypes, counters, _, resting, _ = walks
     rows, genes = genotypes.shape
     each, slots = rows // len(wiring.keys), -(-wiring.members.shape[2] // LANES) * LANES
     hashes, values = np.empty(genes, np.uint64), np.empty(genes, np.int64)
     size = genes * slots
-    buffer = np.zeros(2 * size + slots + LANES, np.int64)
-    aligned = buffer[-(np.int64(buffer.ctypes.data) >> 3) & 7 :]  # to a cache line
-    codes, changes = aligned[:size], aligned[size : 2 * size]
-    outlook = _Outlook(codes, changes, np.empty(genes, np.int64), aligned[2 * size :][:slots])
+    codes, changes, scratch = aligned(size), aligned(size), aligned(slots).view(np.int64)
+    outlook = _Outlook(codes, changes, np.empty(genes, np.int64), scratch)
     for first in range(0, rows, each):
         land = pick(wiring, first, rows)
         for own in range(genes):
@@ -109,15 +125,11 @@ def walk(
                 if gene < 0 or step == steps:
                     resting[row] = gene < 0
                     break
-                genotypes[row, gene] ^= 1
+                take_step(walks, row, gene, counter)
                 for place in range(land.starts[gene, 0], land.starts[gene, 1]):
                     touched = land.touches[place]
                     hashes[touched] ^= land.codes[gene]
                     _revise(land, outlook, touched, hashes[touched])
-                if lengths[row] < paths.shape[1]:
-                    paths[row, lengths[row]] = gene
-                counters[row] = counter
-                lengths[row] += 1
 
 
 @kernel

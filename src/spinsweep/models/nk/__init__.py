@@ -60,7 +60,7 @@ class Genomes(Model):
     plot_parameters = ("T", "K", "C")
     storage = "numpy.unpackbits(row, count=sites) gives the genes"
     max_sweeps = 100_000
-    version = 2
+    version = 3
 
     N: Annotated[Integer, Field(ge=1, le=MOST_GENES)] | None = None
     """Genes."""

@@ -5,7 +5,7 @@ import numpy as np
 from spinsweep.base.arrays import Array
 from spinsweep.base.model import Chains
 from spinsweep.base.progress import Tick
-from spinsweep.kernels import landscapes, walks
+from spinsweep.kernels import landscapes, small_walks, walks
 from spinsweep.models.nk import NK, NKCS
 
 STRIDE_SECONDS = 0.25
@@ -65,16 +65,20 @@ class Walks(_Genotypes):
     ) -> None:  # fmt: skip
         super().__init__(wiring, states, rng, model.walk_cost(len(states)).sweep_seconds)
         self._greedy = model.walk == "greedy"
+        self._small = (
+            model.genes <= small_walks.MOST_GENES and model.width <= small_walks.MOST_WIDTH
+        )
         # Each call first works out every gain, which must not be most of it.
         self.stride = max(self.stride, 2 * model.genes // model.width)
         self.lengths = np.zeros(len(states), np.int64)
         self.paths = np.full((len(states), recorded), -1)
 
     def advance(self, sweeps: int) -> None:
-        walks.walk(
-            self._wiring, self._genotypes, self._counters, self.lengths, self.resting,
-            self.paths, self._greedy, sweeps,
-        )  # fmt: skip
+        rows = walks.Walks(self._genotypes, self._counters, self.lengths, self.resting, self.paths)
+        if self._small and not self._greedy:
+            small_walks.walk(self._wiring, rows, sweeps)
+        else:
+            walks.walk(self._wiring, rows, self._greedy, sweeps)
 
     def outcomes(self) -> dict[str, Array]:
         return {"walk_length": np.where(self.resting, self.lengths, np.nan)}
