@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from harness import Row, best_of_three
@@ -46,7 +47,54 @@ def checkerboard(down: np.ndarray, right: np.ndarray, field: np.ndarray) -> np.n
     return (grid > 0).transpose(4, 2, 0, 3, 1).reshape(PEER_CHAINS, -1).astype(int)
 
 
-def _ours(model: ss.MRF, sweeps: int) -> tuple[float, object]:
+def many_values(down: np.ndarray, right: np.ndarray, chains: int, sweeps: int) -> np.ndarray:
+    """The same for tables (row, column, value, value), with a vector over each site's values."""
+    rng, (length, _, size, _) = np.random.default_rng(0), down.shape
+    grid = rng.integers(size, size=(length, length, chains))
+    # Each site's table toward one neighbor, with that neighbor's value first.
+    toward = [
+        (np.ascontiguousarray(tables, np.float32), di, dj)
+        for tables, di, dj in (
+            (down.swapaxes(2, 3), 1, 0), (np.roll(down, 1, 0), -1, 0),
+            (right.swapaxes(2, 3), 0, 1), (np.roll(right, 1, 1), 0, -1),
+        )
+    ]  # fmt: skip
+    for _ in range(sweeps):
+        for i, j in np.ndindex(length, length):  # one site's scores stay in cache
+            rows = (t[i, j][grid[(i + di) % length, (j + dj) % length]] for t, di, dj in toward)
+            scores = next(rows)
+            for row in rows:
+                scores += row
+            scores -= scores.max(axis=1, keepdims=True)
+            np.cumsum(np.exp(scores, out=scores), axis=1, out=scores)
+            marks = scores[:, -1:] * rng.random((chains, 1), np.float32)
+            grid[i, j] = (scores >= marks).argmax(axis=1)
+    return grid.reshape(-1, chains).T
+
+
+def _many_values(length: int, size: int, sweeps: int) -> Row:
+    tables = np.random.default_rng(0).normal(0, 0.5, (2, length, length, size, size))
+    sites = np.arange(length**2).reshape(length, length)
+    model = ss.MRF(
+        factors=[
+            ((sites[i, j], np.roll(sites, -1, axis)[i, j]), tables[axis, i, j], 1)
+            for axis, i, j in np.ndindex(2, length, length)
+        ]
+    )
+    ours, drawn = _ours(model, sweeps)
+    theirs, states = best_of_three(lambda: many_values(*tables, CHAINS, sweeps))
+    theirs *= 1e9 / (CHAINS * sweeps * model.sites)
+    work = f"Gibbs, {length} × {length} grid of {size} values"
+    return Row(work, "NumPy", "ns", ours, theirs, 2, _agrees(model, drawn, states))
+
+
+def _agrees(model: ss.MRF, drawn: Any, states: np.ndarray) -> bool:
+    gap = abs(drawn.energy.mean() - model.hamiltonian(states).mean() / model.sites)
+    error = drawn.energy.std() * (1 / len(states) + 1 / CHAINS) ** 0.5
+    return bool(drawn.status == "ok" and gap < 4 * error)
+
+
+def _ours(model: ss.MRF, sweeps: int) -> tuple[float, Any]:
     seconds, drawn = best_of_three(
         lambda: ss.sample(model, method="gibbs", chains=CHAINS, samples=CHAINS, burn_in=sweeps)
     )
@@ -60,15 +108,10 @@ def gibbs() -> Iterator[Row]:
     model, *tables = random_grid(L)
     ours, drawn = _ours(model, SWEEPS)
 
-    def agrees(states: np.ndarray) -> bool:
-        gap = abs(drawn.energy.mean() - model.hamiltonian(states).mean() / model.sites)
-        error = drawn.energy.std() * (1 / len(states) + 1 / CHAINS) ** 0.5
-        return bool(drawn.status == "ok" and gap < 4 * error)
-
     work = f"Gibbs, {L} × {L} grid"
     theirs, states = best_of_three(lambda: checkerboard(*tables))
     theirs *= 1e9 / (PEER_CHAINS * PEER_SWEEPS * model.sites)
-    yield Row(work, "NumPy", "ns", ours, theirs, 5, agrees(states))
+    yield Row(work, "NumPy", "ns", ours, theirs, 5, _agrees(model, drawn, states))
 
     with tempfile.TemporaryDirectory() as folder:
         model.write_uai(Path(folder, "grid.uai"))
@@ -76,7 +119,17 @@ def gibbs() -> Iterator[Row]:
     np.random.seed(0)
     sampler = GibbsSampler(peer, init_states=drawn.state.values[:1].tolist())
     theirs, states = best_of_three(sampler.sample)
-    yield Row(work, "pyGMs", "ns", ours, 1e9 * theirs / model.sites, 100, agrees(np.array(states)))
+    yield Row(
+        work,
+        "pyGMs",
+        "ns",
+        ours,
+        1e9 * theirs / model.sites,
+        100,
+        _agrees(model, drawn, np.array(states)),
+    )
+
+    yield _many_values(6, 256, 200)
 
     # With a cost that is linear in the factors, an update takes as long at any size.
     for length in 25, 300:

@@ -49,10 +49,10 @@ def numpy_walks(N: int, K: int, count: int, incremental: bool) -> tuple[np.ndarr
 
 def walks() -> Iterator[Row]:
     for N, K, count, incremental, target in (
-        (96, 8, 5000, False, 20),
-        (96, 8, 5000, True, None),
-        (501, 3, 1500, True, None),
-        (20, 12, 7000, True, None),
+        (96, 8, 5000, False, 50),
+        (96, 8, 5000, True, 2),
+        (501, 3, 1500, True, 2),
+        (20, 12, 7000, True, 2),
     ):
         model = ss.NK(N=N, K=K)
         ours, ends = best_of_three(lambda m=model, c=count: ss.sample(m, samples=c))

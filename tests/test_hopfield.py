@@ -74,13 +74,52 @@ def test_sync_sweeps_are_the_sign_of_the_field(network, seed, sweeps):
     assert np.array_equal(net.replace(update="sync").recall(cues, sweeps=sweeps), states)
 
 
-@pytest.mark.parametrize(("sites", "count"), [(4100, 600), (70_000, 3)])
-def test_many_patterns_and_many_planes(sites, count):
+def chains_of(net, states, T, explicit):
+    """With the Hebb rule's own kernel, or site by site on its weights."""
+    from spinsweep.models.hopfield.networks import MatrixNetwork
+
+    instance = net.instance()
+    if explicit:
+        instance.network = MatrixNetwork(instance.network.weights())
+    return instance.chains("heat_bath", T, states.astype(np.int8), np.random.default_rng(1))
+
+
+@given(st.integers(2, 140), st.integers(1, 100), st.sampled_from([0, 0.4, 2]), st.data())
+def test_blocks_move_as_single_sites_do(sites, count, T, data):
+    seed, alike = data.draw(seeds), data.draw(st.sampled_from([0.5, 0.05]))
+    patterns = ss.noisy_copy(np.tile(random_spins(seed, sites), (count, 1)), alike, seed=seed)
+    # In steps of 1 / N, a bias can cancel a field exactly.
+    bias = np.random.default_rng(seed).integers(-3, 4, sites) / data.draw(
+        st.sampled_from([sites, 7])
+    )
+    net, cues = ss.Hopfield(patterns=patterns, bias=bias), random_spins(seed + 1, 3, sites)
+    blocks, singly = (chains_of(net, cues, T, explicit) for explicit in (False, True))
+    for sweeps in 1, 2:
+        blocks.advance(sweeps)
+        singly.advance(sweeps)
+        assert np.array_equal(blocks.states(), singly.states())
+
+
+def test_a_series_is_its_steps():
+    net, cues, gaps = ss.Hopfield(N=70, P=9), random_spins(0, 2, 70), [0, 3, 1, 0, 2]
+    at_once, stepped = (chains_of(net, cues, 1, False) for _ in range(2))
+    for states, gap in zip(at_once.series(gaps).reshape(5, 2, 70), gaps, strict=True):
+        stepped.advance(gap)
+        assert np.array_equal(states, stepped.states())
+
+
+@pytest.mark.parametrize(
+    ("sites", "count"), [(4100, 600), (65_534, 3), (65_535, 3), (200_000, 3), (50, 17_000)]
+)
+def test_many_sites_and_many_patterns(sites, count):
     patterns = random_spins(1, count, sites).astype(np.float32)
-    cues = ss.noisy_copy(patterns[:3], 0.3, seed=1)
-    field = cues @ patterns.T @ patterns - count * cues
-    stepped = ss.Hopfield(patterns=patterns, update="sync").recall(cues, sweeps=1)
-    assert np.array_equal(stepped, np.where(field == 0, cues, np.sign(field)))
+    states = cues = ss.noisy_copy(patterns[:3], 0.3, seed=1) * [[1], [-1], [1]]
+    for _ in range(3):
+        field = states @ patterns.T @ patterns - count * states
+        states = np.where(field == 0, states, np.sign(field))
+    assert np.array_equal(
+        ss.Hopfield(patterns=patterns, update="sync").recall(cues, sweeps=3), states
+    )
 
 
 @given(st.integers(2, 5), st.integers(1, 40), seeds)

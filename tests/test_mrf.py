@@ -107,7 +107,9 @@ def test_the_check_notices_two_percent_in_temperature(method):
         check_model(TooWarm(factors=model.factors, T=1.2), [method])
 
 
-@pytest.mark.parametrize("shape", [(2,) * 7, (20, 19), (300, 2), (3, 256), (3, 257)], ids=str)
+@pytest.mark.parametrize(
+    "shape", [(2,) * 7, (20, 19), (300, 2), (3, 256), (3, 257), (61, 2, 64)], ids=str
+)
 def test_wide_tables_and_many_values(shape):
     table = np.random.default_rng(0).random(shape)
     for method in "gibbs", "exact":
@@ -365,6 +367,12 @@ def test_bad_files_name_the_line(here, text, message):
 def test_bad_parameters_name_the_cause(params, message):
     with pytest.raises(ss.InputError, match=message):
         ss.MRF(**params)
+
+
+@pytest.mark.parametrize("path", [5, None, b"a.uai", "", "no/folder.uai"])
+def test_a_bad_path_to_write_is_refused(here, path):
+    with pytest.raises(ss.InputError):
+        grid(2).write_uai(path)
 
 
 WORDS = st.sampled_from(["", "0", "1", "2", "7", "-1", "2.5", "1e12", "1e999", "nan", "#", "\n"])

@@ -160,7 +160,7 @@ def test_trajectories_climb_to_an_optimum(model):
 
 
 @pytest.mark.parametrize("walk", ["random", "greedy"])
-@pytest.mark.parametrize(("N", "K"), [(96, 0), (96, 2), (96, 8), (96, 95), (300, 3)])
+@pytest.mark.parametrize(("N", "K"), [(96, 0), (96, 2), (96, 8), (96, 95), (128, 14), (300, 3)])
 def test_sampled_walks_end_at_optima(walk, N, K):
     model = ss.NK(N=N, K=K, walk=walk)
     ends = ss.sample(model, samples=6, realizations=6, seed=2)
@@ -184,6 +184,22 @@ def test_random_walks_end_as_their_markov_chain_says():
         ends = ss.sample(sampled, samples=50_000).state.values[:, :9] @ 2 ** np.arange(9)
         assert chi_square_sigmas(np.bincount(ends, minlength=512)[share > 0], share[share > 0]) < 4
         assert (share[ends] > 0).all()
+
+
+def test_a_step_goes_to_each_fitter_neighbor_with_equal_odds():
+    from spinsweep.testing import chi_square_sigmas
+
+    # A gene that enters every contribution leaves the fewest bits to each, so the most doubt.
+    matrix = np.random.default_rng(0).random((120, 120)) < 0.04
+    matrix[:, 70] = True
+    model = ss.NK(neighbors=matrix)
+    starts = np.random.default_rng(1).integers(2, size=(8, 120))
+    gains = model.fitness(mutants(starts)) - model.fitness(starts)[:, None]
+    firsts = model.walks(starts.repeat(1500, axis=0)).gene.values[:, 1].reshape(8, -1)
+    counts = np.array([np.bincount(row, minlength=120) for row in firsts])
+    assert ((counts > 0) == (gains > 0)).all()
+    odds = (gains > 0) / (gains > 0).sum(axis=1, keepdims=True) / 8
+    assert chi_square_sigmas(counts[gains > 0], odds[gains > 0]) < 4
 
 
 @pytest.mark.parametrize("neighbors", TABLE)

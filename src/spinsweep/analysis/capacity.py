@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from spinsweep.base.variables import RETRIEVED, Variable
 
 if TYPE_CHECKING:
     import xarray as xr
+
+    from spinsweep.models.hopfield import Hopfield
 
 CHECKED_PATTERNS = 256  # of random patterns, for `bit_error`
 
@@ -54,7 +56,7 @@ class Capacity(Analysis):
         if variables.two_cycle in model.observables and not model.temperature:
             series["two_cycles"] = samples["two_cycle"]
         # Each pattern counts the same, however many chains it has.
-        chain, count = samples["chain"], getattr(model, "pattern_count")  # noqa: B009
+        chain, count = samples["chain"], cast("Hopfield", model).pattern_count
         tested = np.bincount(chain % count)
         weight, blocks = 1 / tested[chain % count], jackknife_blocks(chain, 256)
         found = {
@@ -108,7 +110,9 @@ class Capacity(Analysis):
 
     @classmethod
     def seconds(cls, model: Model, samples: int, variants: Sequence[Analysis]) -> float:
-        return 2e-3 + model.cost("", CHECKED_PATTERNS).sweep_seconds
+        model = cast("Hopfield", model)
+        checked = min(model.pattern_count, CHECKED_PATTERNS if model.disorder else 2**31)
+        return 1e-3 + model.learning_seconds + 2 * model.cost("", checked).sweep_seconds
 
     @classmethod
     def memory(cls, model: Model, samples: int) -> float:

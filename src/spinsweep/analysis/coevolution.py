@@ -17,7 +17,7 @@ from spinsweep.base.keys import stream
 from spinsweep.base.model import SPINS, Model
 from spinsweep.base.statistics import MIN_BLOCKS, jackknife
 from spinsweep.base.variables import Variable, with_error_variables
-from spinsweep.models.nk import COEVOLUTION, NKCS
+from spinsweep.models.nk.species import COEVOLUTION, NKCS
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -65,20 +65,19 @@ def _vectors(c: Any, b: Any, kind: Any, array: Any, first: Any) -> Any:
     return b.gep(b.bitcast(c.make_array(kind)(c, b, array).data, _INTS.as_pointer()), [first])
 
 
-def _pair_products(c: Any, b: Any, left: Any, right: Any) -> Any:
-    """In each lane, the sum of the products of its two int16."""
-    factors = [b.bitcast(one, _SHORTS) for one in (left, right)]
+def _add_products(c: Any, b: Any, sums: Any, left: Any, right: Any) -> Any:
+    """Add to each lane the products of its two int16. LLVM does not find these instructions."""
     features = c.codegen().magic_tuple()[2].split(",")
-    # LLVM does not always find these instructions by itself.
-    if "+avx512bw" in features:
-        return _call(b, "llvm.x86.avx512.pmaddw.d.512", _INTS, *factors)
+    if "+avx512vnni" in features:
+        return _call(b, "llvm.x86.avx512.vpdpwssd.512", _INTS, sums, left, right)
+    factors = [b.bitcast(one, _SHORTS) for one in (left, right)]
     if "+avx2" in features:
         halves = [[_lanes(b, x, x, range(k, k + HALF)) for x in factors] for k in (0, HALF)]
         kind = ir.VectorType(_I32, HALF // 2)
         low, high = (_call(b, "llvm.x86.avx2.pmadd.wd", kind, *half) for half in halves)
-        return _lanes(b, low, high, range(HALF))
+        return b.add(sums, _lanes(b, low, high, range(HALF)))
     wide = b.mul(*(b.sext(one, ir.VectorType(_I32, BLOCK)) for one in factors))
-    return b.add(*(_lanes(b, wide, wide, range(k, BLOCK, 2)) for k in (0, 1)))
+    return b.add(sums, b.add(*(_lanes(b, wide, wide, range(k, BLOCK, 2)) for k in (0, 1))))
 
 
 @intrinsic
@@ -106,7 +105,7 @@ def _fields(
                 for bits, own in zip(halves, sums, strict=True):
                     moved = b.lshr(bits, _same(b, _I32(k - scale)))
                     ups = b.and_(moved, _same(b, _I32(0x10001 << scale)))
-                    b.store(b.add(b.load(own[scale]), _pair_products(c, b, ups, pair)), own[scale])
+                    b.store(_add_products(c, b, b.load(own[scale]), ups, pair), own[scale])
 
         def joined(own: list[Any]) -> Any:
             parts = [b.ashr(b.load(one), _same(b, _I32(k))) for k, one in enumerate(own)]

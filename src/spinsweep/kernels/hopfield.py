@@ -96,7 +96,7 @@ _site_cost = by_class({Polynomial: _polynomial_cost, Matrix: _matrix_cost})
 _site_flip = by_class({Polynomial: _polynomial_flip, Matrix: _matrix_flip})
 
 
-def _flip_singly(net: Singly, work: Array, block: int, ups: int, flips: int) -> None:
+def _flip_singly(net: Singly, work: Array, block: int, ups: int, flips: Any) -> None:
     while flips:
         lane = trailing_zeros(flips)
         site, spin = net.order[BLOCK * block + np.int64(lane)], 2 * np.int64(ups >> lane & ONE) - 1
@@ -105,8 +105,8 @@ def _flip_singly(net: Singly, work: Array, block: int, ups: int, flips: int) -> 
 
 
 def _visit_singly(
-    net: Singly, work: Array, block: int, ups: int, free: int, noise: Array, row: int, in_turn: bool
-) -> int:
+    net: Singly, work: Array, block: int, ups: int, free: Any, noise: Array, row: int, in_turn: bool
+) -> Any:
     flips = np.uint64(0)
     while free:
         lane = trailing_zeros(free)
@@ -137,42 +137,36 @@ class Motion(NamedTuple):
 
 
 @inlined
-def _sweep(net: Any, chains: Motion, chain: int, noise: Array, frozen: bool, quiet: int) -> int:
+def _sweep(
+    net: Any, chains: Motion, chain: int, noise: Array, frozen: bool, in_turn: bool, quiet: int
+) -> int:
     """Returns the visits of blocks since the last flip, and stops if they show a fixed point."""
-    ups, work, free = chains.ups[chain], chains.work[chain], chains.free[chain]
-    block, blocks = chains.first[chain] // BLOCK, len(ups)
-    earlier = (ONE << np.uint64(chains.first[chain] % BLOCK)) - ONE
+    ups, work, last = chains.ups[chain], chains.work[chain], chains.last_flips[chain]
+    first, blocks, undone = chains.first[chain] if in_turn else 0, len(ups), True
+    block, earlier = first // BLOCK, (ONE << np.uint64(first % BLOCK)) - ONE
     for step in range(blocks + 1):  # the first block's earlier sites come last
         part = ~earlier if step == 0 else earlier if step == blocks else ~np.uint64(0)
-        place = np.uint64(block)
-        flips = _visit(
-            net, work, block, np.uint64(ups[place]), free[place] & part, noise, step, True
-        )
-        ups[place] ^= flips
+        at = np.uint64(block)
+        free = chains.free[chain, at] & part
+        flips = _visit(net, work, block, np.uint64(ups[at]), free, noise, step, in_turn)
+        if in_turn:
+            ups[at] ^= flips
+        elif step < blocks:
+            undone, last[at] = undone and flips == last[at], flips
         quiet = 0 if flips else quiet + 1
         if frozen and quiet > blocks:
             chains.endings[chain] = FIXED_POINT
-            break
+            return quiet
         block = block + 1 if block + 1 < blocks else 0
-    return quiet
-
-
-@inlined
-def _sweep_at_once(net: Any, chains: Motion, chain: int, noise: Array, frozen: bool) -> None:
-    ups, work, last = chains.ups[chain], chains.work[chain], chains.last_flips[chain]
-    moved, undone = False, True
-    for block in range(len(ups)):
-        free = np.uint64(chains.free[chain, block])
-        flips = _visit(net, work, block, np.uint64(ups[block]), free, noise, block, False)
-        moved |= flips != 0
-        undone &= flips == last[block]
-        last[block] = flips
-    for block in range(len(ups)):
+    if in_turn:
+        return quiet
+    for block in range(blocks):
         if last[block]:
             _flip(net, work, block, np.uint64(ups[block]), np.uint64(last[block]))
             ups[block] ^= last[block]
-    if frozen and (undone or not moved):
-        chains.endings[chain] = TWO_CYCLE if moved else FIXED_POINT
+    if frozen and undone:
+        chains.endings[chain] = TWO_CYCLE
+    return 0
 
 
 @inlined
@@ -190,10 +184,7 @@ def _run(
         for row in range(len(noise) if heat else 0):
             u = uniform(generator)  # the small ones are accurate, and stand for costly flips
             put(noise, row, log((1 - u) / u + 1e-30) * heat)
-        if synchronous:
-            _sweep_at_once(net, chains, chain, noise, not heat)
-        else:
-            quiet = _sweep(net, chains, chain, noise, not heat, quiet)
+        quiet = _sweep(net, chains, chain, noise, not heat, not synchronous, quiet)
 
 
 @kernel

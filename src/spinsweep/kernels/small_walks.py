@@ -104,7 +104,7 @@ def _deposit(_: Any, bits: Any, places: Any) -> Any:
 
 
 @inlined
-def _set_bit(word: int, rank: int) -> int:
+def _set_bit(word: Any, rank: Any) -> Any:
     """The place of the one that has so many before it."""
     if _can_permute():
         return trailing_zeros(_deposit(ONE << rank, word))
@@ -146,7 +146,7 @@ def _prepare(land: Wiring, outlook: _Outlook) -> int:
 
 @inlined
 def _revise(
-    land: Wiring, outlook: _Outlook, lane: int, touches: Array, place: int, end: int, code: int,
+    land: Wiring, outlook: _Outlook, lane: int, touches: Array, place: Any, end: int, code: int,
     dropped: int,
 ) -> None:  # fmt: skip
     """Join a code to the hashes of some contributions, and bring the gains up to date."""
@@ -188,7 +188,7 @@ def _gains_exactly(land: Wiring, hashes: Array, lane: int, gene: int) -> bool:
 
 
 @inlined
-def _uphill(land: Wiring, outlook: _Outlook, lane: int, counter: int) -> tuple[int, int]:
+def _uphill(land: Wiring, outlook: _Outlook, lane: int, counter: int) -> tuple[int, Any]:
     """The next gene to mutate, or MOST_GENES at an optimum."""
     own = outlook.gains[lane * VECTORS * LANES :]
     gains, doubts = own.view(np.int16), outlook.doubts.view(np.int16)

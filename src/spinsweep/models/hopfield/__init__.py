@@ -169,18 +169,36 @@ class Hopfield(Model):
         return Moves("heat_bath", start, "heat_bath", PILOT_CHAINS, chains, one_block=True)
 
     def cost(self, method: str, chains: int) -> Cost:
-        sites, count = self.sites, self.pattern_count
-        flipping = min(0.5, 0.02 + self.T / 3)
-        visit = 3e-9 + 5e-9 * bool(self.T)
-        memory = sites * (count / 4 + 1000.0) + chains * (6.0 * sites + 40 * count)
+        sites, count, warmth = self.sites, self.pattern_count, min(1, self.T)
+        flipping, visit = 0.02 + 0.45 * warmth**3, 7e-10 + 1.2e-9 * warmth
+        memory = sites * (count + 1000.0) + chains * (6.0 * sites + 40 * count)
         if self.has_matrix:
-            visit += flipping * 2e-10 * sites
+            visit += 1e-9 + flipping * 2e-10 * sites
             memory += 24.0 * (sites + count) ** 2 + 24.0 * chains * sites
+        elif self.rule == "dense" or np.any(np.asarray(self.multiplicity) % 1):
+            visit += 2e-9 + count * (4e-11 + flipping * 2.5e-9)
         else:
-            visit += count * (5e-12 + flipping * 2e-9 * (self.rule == "dense"))
-        lost = self.actual_load > 0.13 and self.rule != "dense"
-        tau = 5 if self.T or not lost else math.sqrt(sites)
-        return Cost(chains * sites * visit + 3e-6, tau, memory)
+            visit += count * 5.5e-12
+        seconds = chains * sites * visit + 3e-7
+        if self.T:
+            return Cost(seconds, 5, memory)
+        # Recall is so short that learning counts.
+        return Cost(seconds, self._recall_sweeps + self.learning_seconds / seconds, memory)
+
+    @property
+    def _recall_sweeps(self) -> float:
+        """A chain that loses its pattern takes about √N."""
+        root, factor = math.sqrt(self.sites), {"hebb": 1, "clipped": 0.7}.get(self.rule, 3)
+        limit = (0.145 * factor + 0.4 / root) * max(0, 1 - 4 * self.noise**2)
+        lost = (1 + math.tanh((self.actual_load - limit) * root / 0.8)) / 2
+        return 4 + 0.8 * root * lost * (self.rule != "dense")
+
+    @property
+    def learning_seconds(self) -> float:
+        """A rough time to build the network and its chains."""
+        sites, count = self.sites, self.pattern_count
+        matrix = sites**2 * (1e-8 + count * (1e-10 if self.rule == "storkey" else 2e-11))
+        return 1e-3 + 4e-10 * sites * count + matrix * self.has_matrix
 
     def prepare(self, rng: np.random.Generator) -> "HopfieldInstance":
         from spinsweep.models.hopfield.instance import HopfieldInstance

@@ -34,6 +34,15 @@ def binary_array(source: Any, name: str) -> tuple[Array, int | None]:
         return values, low_value(values)
 
 
+def chance_mask(shape: tuple[int, ...], probability: float, rng: np.random.Generator) -> Array:
+    """Drawn in parts, so that it takes only a byte for each entry."""
+    mask = np.empty(shape, bool)
+    for first in range(0, mask.size, 2**16):
+        part = mask.reshape(-1)[first : first + 2**16]
+        np.less(rng.random(len(part)), probability, out=part)
+    return mask
+
+
 class _Noise(Validated):
     noise: Share
     seed: NonNegative | None
@@ -43,8 +52,5 @@ def noisy_copy(patterns: Any, noise: float, seed: int | None = None) -> Array:
     """Each bit flipped with probability `noise`, in the same alphabet, shape and type."""
     given = _Noise(noise=noise, seed=seed)
     values, low = binary_array(patterns, "patterns")
-    high, rng = (values > 0).ravel(), np.random.default_rng(given.seed)
-    for first in range(0, len(high), 2**20):
-        part = high[first : first + 2**20]
-        part ^= rng.random(len(part)) < given.noise
-    return in_alphabet(high.reshape(values.shape), low or 0, values.dtype)
+    flipped = chance_mask(values.shape, given.noise, np.random.default_rng(given.seed))
+    return in_alphabet((values > 0) ^ flipped, low or 0, values.dtype)

@@ -11,6 +11,7 @@ from spinsweep.base.machine import require_memory
 from spinsweep.base.model import Chains, Instance
 from spinsweep.kernels import hopfield, random
 from spinsweep.kernels.hebb import BLOCK
+from spinsweep.models.hopfield.inputs import chance_mask
 from spinsweep.models.hopfield.networks import Memories, Network, learn
 
 if TYPE_CHECKING:
@@ -43,8 +44,8 @@ class HopfieldInstance(Instance):
         if kind == "pattern":
             spins = self.memories.spins(chains % len(self.memories))
         flipped = 0.5 if kind == "random" else self.model.noise
-        for row in spins if flipped else ():
-            row[rng.random(len(row)) < flipped] *= -1
+        if flipped:
+            spins *= 1 - 2 * chance_mask(spins.shape, flipped, rng).view(np.int8)
         return spins
 
     def chains(
@@ -78,7 +79,7 @@ class HopfieldInstance(Instance):
     def observe(self, states: Array, chains: Array) -> dict[str, Array]:
         return {
             "energy": self.hamiltonian(states) / self.model.sites,
-            "magnetization": states.mean(axis=1),
+            "magnetization": states.sum(axis=1, dtype=np.int32) / self.model.sites,
             "overlap": self._overlap(states, chains),
         }
 
@@ -146,7 +147,7 @@ class HopfieldChains(Chains):
         ups = self._packed(states > 0)
         movable = self._packed(np.ones((1, sites), bool) if free is None else free)
         self._motion = hopfield.Motion(
-            ups, network.work(states), rng.integers(sites, size=count),
+            ups, network.work(states), rng.integers(sites, size=(count,)),
             np.broadcast_to(movable, ups.shape).copy(), self.endings, np.zeros_like(ups),
         )  # fmt: skip
         self._net, self._heat = network.arranged(self._order, instance.bias, temperature)

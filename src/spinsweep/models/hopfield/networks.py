@@ -82,11 +82,10 @@ def _transposed(squares: Array) -> Array:
     return result
 
 
-def _fixed(*arrays: Array) -> tuple[Array, ...]:
-    """Read-only, which keeps them out of checkpoints."""
-    for array in arrays:
-        array.flags.writeable = False
-    return arrays
+def _fixed(array: Array) -> Array:
+    """Read-only, which keeps it out of checkpoints."""
+    array.flags.writeable = False
+    return array
 
 
 class Network(ABC):
@@ -161,7 +160,7 @@ class CountingNetwork(PatternNetwork):
         self._memories, self._order = Memories(words, memories.sites, np.ones(len(words))), 2
         self._diagonal = len(words) / 2 if hebbian else 0
         self._masks = self._memories.by_site()
-        self._digits = 1 if memories.sites < 2**hebb.DIGIT_BITS else 2
+        self._digits = 1 if ceil_div(memories.sites, 2) < 2 ** (hebb.DIGIT_BITS - 1) else 2
 
     def arranged(self, order: Array, bias: Array, T: float) -> tuple[Any, float]:
         sites, count = self._memories.sites, len(self._memories)
@@ -175,14 +174,15 @@ class CountingNetwork(PatternNetwork):
         margins = offset.reshape(-1, 1, BLOCK) * np.array([[-1], [1]]) - count
         if not T:
             margins = np.floor(margins + BIAS_ROUNDING * sites / 2 * np.abs(bias).max())
-        arrays = _fixed(
-            _aligned(by_site),
-            _transposed(by_site),
-            _aligned(hebb.block_weights(masks, count)),
-            _aligned(margins.clip(-1e37, 1e37).astype(np.float32)),
+        net = hebb.Hebb(
+            _fixed(_aligned(by_site)),
+            _fixed(_transposed(by_site)),
+            _fixed(_aligned(hebb.block_weights(masks, count))),
+            _fixed(_aligned(margins.clip(-1e37, 1e37).astype(np.float32))),
+            count,
+            self._digits,
         )
-        heat = min(max(T * sites / 2, 1e-25), 1e35) if T else 0.0
-        return hebb.Hebb(*arrays, count, self._digits), heat
+        return net, min(max(T * sites / 2, 1e-25), 1e35) if T else 0.0
 
     def work(self, spins: Array) -> Array:
         sites, count = self._memories.sites, len(self._memories)

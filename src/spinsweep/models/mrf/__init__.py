@@ -1,26 +1,21 @@
 """Markov random fields."""
 
-import gzip
 import math
 import os
-from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
 from pydantic import BeforeValidator, model_validator
 
-from spinsweep.base import status, variables
+from spinsweep.base import variables
 from spinsweep.base.arrays import FLOAT_LANES, Array, ceil_div
 from spinsweep.base.data import Data
 from spinsweep.base.errors import InputError, at
-from spinsweep.base.machine import require_memory
 from spinsweep.base.model import BOLTZMANN, SPINS, Cost, Instance, Model, Moves, Request
-from spinsweep.base.progress import Progress
-from spinsweep.base.validation import Count, OrAuto, Positive, Seeded, Spelled
+from spinsweep.base.validation import Positive
 from spinsweep.base.variables import Variable
-from spinsweep.models.mrf import elimination, uai
-from spinsweep.models.mrf.factors import MOST_ENTRIES, adjacency
+from spinsweep.models.mrf import conversion, elimination
+from spinsweep.models.mrf.factors import adjacency
 from spinsweep.models.mrf.field import Field, field_of
 from spinsweep.models.mrf.inputs import as_evidence, as_factors, as_file
 
@@ -28,8 +23,6 @@ if TYPE_CHECKING:
     import networkx as nx
     import xarray as xr
 
-MOST_STATES = 2**20  # of a model that converts as one table
-MOST_TERMS = 10**7
 AUTO_ENTRIES = 2**27  # of an elimination that `auto` prefers to annealing
 
 marginal = Variable(
@@ -39,13 +32,6 @@ marginal = Variable(
     dims=("variable", "value"),
 )
 log_z = Variable("log_z", "ln Z", "ln Σ exp(-H / T), over the states that fit the evidence")
-
-
-class _Query(Seeded):
-    method: Annotated[Annotated[Literal["exact", "anneal"], Spelled] | None, OrAuto] = None
-    memory: Positive = elimination.MEMORY
-    sweeps: Count | None = None
-    max_steps: Count | None = None
 
 
 class MRF(Model):
@@ -96,30 +82,9 @@ class MRF(Model):
         """The same H at the same T. A value is a place in the model's alphabet: -1 becomes 0."""
         if isinstance(model, MRF):
             return model
-        if not isinstance(model, Model) or not model.alphabet or "energy" not in model.offers:
-            raise InputError("give a model with discrete states and an energy, such as Ising(L=4)")
-        if model.temperature == 0:
-            raise InputError("a field needs a temperature above 0", "T")
-        instance, size, sites = model.instance(seed, realization), len(model.alphabet), model.sites
-        terms, features, unused = instance.terms(), [], set(range(sites))
-        if terms is None:
-            if sites * math.log2(size) > math.log2(MOST_STATES):
-                raise InputError(
-                    f"this {model.name} model is no sum of small terms, and its {sites:,} sites "
-                    f"have over {MOST_STATES:,} states to enumerate"
-                )
-            places = np.indices((size,) * sites, np.uint16).reshape(sites, -1).T
-            energies = instance.hamiltonian(
-                np.array(model.alphabet, np.int8 if size < 3 else int)[places]
-            )
-            terms = [(tuple(range(sites)), energies.reshape((size,) * sites))]
-        for scope, energies in terms:
-            features.append((scope, -energies, 1))
-            unused.difference_update(scope)
-            if len(features) > MOST_TERMS:
-                raise InputError(f"this model has over {MOST_TERMS:,} terms")
-        features += [((site,), np.zeros(size), 1) for site in sorted(unused)]
-        return cls(factors=features, T=model.temperature or 1)
+        return cls(
+            factors=conversion.features_of(model, seed, realization), T=model.temperature or 1
+        )
 
     @property
     def field(self) -> Field:
@@ -217,17 +182,9 @@ class MRF(Model):
 
     def exact(self, *, memory: float = elimination.MEMORY) -> "xr.Dataset":
         """`marginal` (variable, value) and `log_z`, by elimination within `memory` bytes."""
-        import xarray as xr
+        from spinsweep.models.mrf import queries
 
-        way_out = "raise memory, or use sample and log_z, which anneals"
-        elimination.require_room(self.field, _Query(memory=memory).memory, way_out)
-        require_memory(8.0 * self.sites * self.field.sizes.max(), "the table of marginals")
-        found, total = elimination.marginals(self.field, self.T)
-        return xr.Dataset(
-            {"marginal": (marginal.dims, found, marginal.attrs), "log_z": ((), total, log_z.attrs)},
-            {dim: np.arange(size) for dim, size in zip(marginal.dims, found.shape, strict=True)},
-            {"induced_width": self.field.order.width},
-        )
+        return queries.exact(self, memory)
 
     def eliminates(self, method: str | None, memory: float = elimination.MEMORY) -> bool:
         """Whether a query with this method is exact. One that cannot be is refused."""
@@ -241,26 +198,9 @@ class MRF(Model):
 
         The options are `method` (auto, exact or anneal), `memory`, `max_steps` and `seed`.
         """
-        import xarray as xr
+        from spinsweep.models.mrf import queries
 
-        from spinsweep.models.mrf import importance
-
-        query, field = _Query(**options), self.field
-        if exact := self.eliminates(query.method, query.memory):
-            value, error = elimination.eliminate(field, self.T).log_total, 0.0
-        else:
-            seconds = importance.usual_steps(field) * importance.step_seconds(field)
-            steps, key = query.max_steps or importance.MOST_STEPS, [self.identity(), query.seed]
-            with Progress("annealing", seconds) as progress:
-                value, error = importance.annealed_log_z(
-                    field, self.T, steps, key, progress.advance
-                )
-        word = status.DOMINATED if math.isnan(value) else status.OK
-        found = {log_z: value, log_z.error: error, variables.status: word}
-        return xr.Dataset(
-            {v.name: ((), x, v.attrs) for v, x in found.items()},
-            attrs={"method": "exact" if exact else "anneal"},
-        )
+        return queries.log_total(self, options)
 
     def most_probable(self, **options: Any) -> "xr.Dataset":
         """The `state` of the lowest H, its `energy` per site, and a `status`.
@@ -268,67 +208,21 @@ class MRF(Model):
         The options are `method` (auto, exact or anneal), `memory`, `sweeps` and `seed`. Annealing
         proves nothing: its status is `rare` if only one chain found that energy.
         """
-        import xarray as xr
+        from spinsweep.models.mrf import queries
 
-        from spinsweep.sampling.annealing import Annealing
-
-        query, word = _Query(**options), status.OK
-        if exact := self.eliminates(query.method, query.memory):
-            state = elimination.most_probable(self.field)
-        else:
-            annealing = Annealing(self, query.sweeps, None)
-            with Progress("annealing", annealing.seconds()) as progress:
-                energies, stored = annealing.run(query.seed, 0, progress.advance)
-            if np.isinf(energies).all():
-                raise InputError("annealing found no possible state; check the zeros and evidence")
-            state = self.decode(stored[energies.argmin()])
-            hits = np.isclose(energies, energies.min(), 0, 1e-10 * self.field_scale * self.sites)
-            word = status.OK if hits.sum() > 1 else status.RARE
-        return xr.Dataset(
-            {
-                "state": ("site", state.astype(np.int16), variables.state.attrs),
-                "energy": ((), self.hamiltonian(state) / self.sites, variables.energy.attrs),
-                "status": ((), word, variables.status.attrs),
-            },
-            attrs={"method": "exact" if exact else "anneal"},
-        )
+        return queries.most_probable(self, options)
 
     def tables(self) -> list[tuple[tuple[int, ...], Array]]:
         """Each factor's scope and its table φ^(1/T). Their product is P(x) Z, before evidence."""
-        return list(self.field.factors.each(self._potentials()))
-
-    def _potentials(self) -> Array:
-        factors = self.field.factors
-        found = factors.potentials(self.T)
-        lost = np.isfinite(factors.logs()) & ((found == 0) | np.isinf(found))
-        for place in np.flatnonzero(lost)[:1]:
-            number = np.searchsorted(factors.table_starts, place, "right") - 1
-            raise InputError(f"at T = {self.T:g}, factor {number} is beyond the range of a double")
-        return found
+        return list(self.field.factors.each(conversion.potentials(self.field, self.T)))
 
     def joint(self) -> Array:
         """P(x) of a small field given its evidence, with an axis for each variable."""
-        sizes = self.field.sizes
-        if np.log2(sizes).sum() > math.log2(MOST_ENTRIES) or len(sizes) > 32:
-            raise InputError(f"a joint table takes up to 32 variables and {MOST_ENTRIES:,} states")
-        logs, axes = np.zeros(sizes), np.indices(sizes.tolist(), sparse=True)
-        for scope, table in self.field.factors.each(self.field.factors.logs()):
-            logs += table[tuple(axes[variable] for variable in scope)]
-        for variable, value in self.field.evidence:
-            logs += np.where(axes[variable] == value, 0, -np.inf)
-        weights = np.exp((logs - logs.max()) / self.T)
-        return weights / weights.sum()
+        return conversion.joint(self.field, self.T)
 
     def write_uai(self, path: str | os.PathLike[str]) -> None:
         """Write φ^(1/T) in the UAI format, and any evidence beside it, with .evid added."""
-        file, text = Path(path).expanduser(), uai.field_text(self.field.factors, self._potentials())
-        pack = partial(gzip.compress, mtime=0) if file.suffix.lower() == ".gz" else bytes
-        try:
-            file.write_bytes(pack(text.encode()))
-            if self.evidence:
-                Path(f"{file}.evid").write_text(uai.evidence_text(self.field.evidence))
-        except OSError as error:
-            raise InputError(f"{error.filename}: {error.strerror}") from None
+        conversion.write_uai(self.field, self.T, path)
 
     def graph(self) -> "nx.Graph":
         """A networkx graph, in which variables are neighbors if they share a factor."""

@@ -10,8 +10,9 @@ from spinsweep.base.errors import InputError
 from spinsweep.base.machine import require_memory
 from spinsweep.base.model import Chains, Instance
 from spinsweep.kernels import landscapes
-from spinsweep.models.nk import NK, NKCS, Genomes, others_in
+from spinsweep.models.nk import NK, NKCS
 from spinsweep.models.nk.chains import Coevolution, Thermal, Walks
+from spinsweep.models.nk.genomes import Genomes, others_in
 
 MOST_ENTRIES = 2**24  # of all the tables of one landscape
 

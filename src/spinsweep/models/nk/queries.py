@@ -14,8 +14,9 @@ from spinsweep.base.machine import require_memory
 from spinsweep.base.progress import Progress
 from spinsweep.base.validation import Count, NonNegative, Seeded
 from spinsweep.kernels.landscapes import fitness_along
-from spinsweep.models.nk import NK, NKCS, Genomes, structure
+from spinsweep.models.nk import NK, NKCS, structure
 from spinsweep.models.nk.chains import Walks
+from spinsweep.models.nk.genomes import Genomes
 from spinsweep.models.nk.instance import Landscapes, Wired
 
 
