@@ -134,8 +134,9 @@ class Ensemble:
         self._progress[0] = 1
         self._progress[-1][self._progress[-1] == 1] = 2
         pool = np.concatenate(states)
+        by_site = not pool.flags.c_contiguous  # `take` would copy all of it to the other layout
         for chains, rows in zip(self.chains, source, strict=True):
-            chains.load(pool.take(rows, axis=0))
+            chains.load(pool.T.take(rows, axis=1).T if by_site else pool.take(rows, axis=0))
 
     def swap_statistics(self, rung: int) -> tuple[float, float]:
         """The rate of swaps with the next hotter rung, and the round trips per replica."""
