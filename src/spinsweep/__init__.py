@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from spinsweep.analysis.bid import bid as bid
     from spinsweep.analysis.ground_state import ground_state as ground_state
     from spinsweep.analysis.hamming import hamming_histogram as hamming_histogram
     from spinsweep.analysis.histograms import save_histogram as save_histogram
+    from spinsweep.analysis.own_data import bid as bid
     from spinsweep.base.errors import InputError as InputError
     from spinsweep.base.errors import SpinsweepError as SpinsweepError
     from spinsweep.models.hopfield import Hopfield as Hopfield
@@ -42,7 +42,7 @@ _HOMES = {
     "SK": "models.mean_field",
     "SpinsweepError": "base.errors",
     "XY": "models.planar",
-    "bid": "analysis.bid",
+    "bid": "analysis.own_data",
     "cosine_matrix": "report.patterns",
     "ground_state": "analysis.ground_state",
     "hamming_histogram": "analysis.hamming",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from spinsweep.analysis.bid import bid
+from spinsweep.analysis.own_data import bid
 from spinsweep.analysis.protocol import Analysis, Layout, Measurement, Samples, with_errors
 from spinsweep.base import status
 from spinsweep.base.arrays import Array

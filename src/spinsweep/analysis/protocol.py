@@ -73,7 +73,6 @@ class Analysis(Validated, ABC):
     name: ClassVar[str]
     version: ClassVar[int] = 1  # raise it when the same samples give other numbers
     needs: ClassVar[frozenset[str]] = frozenset()  # among what a model `offers`
-    after: ClassVar[tuple[str, ...]] = ()  # analyses without axes, whose measurements it reads
     provides: ClassVar[tuple[Variable, ...]] = ()  # to the summary; never measured at a bad point
     moments: ClassVar[tuple[Variable, ...]] = ()  # per realization, for `ratios`
     ratios: ClassVar[Mapping[str, Ratio]] = {}
@@ -89,6 +88,11 @@ class Analysis(Validated, ABC):
     @classmethod
     def unknown_key_problem(cls) -> str:
         return f"the {cls.name} analysis has no such option."
+
+    @classmethod
+    def after(cls, model: Model) -> tuple[str, ...]:
+        """Analyses without axes, whose measurements it reads in a study of such models."""
+        return ()
 
     @abstractmethod
     def measure(self, samples: Samples) -> Measurement:

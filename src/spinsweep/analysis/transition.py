@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 
-from spinsweep.analysis.overlap import Overlap, binder_q, overlap_shares, overlap_waves
+from spinsweep.analysis.overlap import binder_q
 from spinsweep.analysis.protocol import Analysis, Layout, Measurement, Samples
 from spinsweep.analysis.reweighting import (
     SHIFTS,
@@ -71,6 +71,10 @@ class Transition(Analysis):
     ] = "auto"
     """What to cross. `auto` takes what separates the sizes best for the model."""
 
+    @classmethod
+    def after(cls, model: Model) -> tuple[str, ...]:
+        return ("overlap",) if model.disorder and SPINS in model.offers else ()
+
     def quantity_for(self, model: Model) -> str:
         if self.quantity != "auto":
             return self.quantity
@@ -104,21 +108,17 @@ class Transition(Analysis):
                 raise InputError(
                     f"{quantity} does not apply to this {model.name} model", "quantity"
                 )
-            if model.disorder and (recipe.realizations < MIN_BLOCKS or not recipe.keep_states):
-                raise InputError(
-                    f"a glass needs its states, and at least {MIN_BLOCKS} realizations"
-                )
+            if model.disorder and recipe.realizations < MIN_BLOCKS:
+                raise InputError(f"a glass needs at least {MIN_BLOCKS} realizations")
 
     def measure(self, samples: Samples) -> Measurement:
         model, quantity = samples.model, self.quantity_for(samples.model)
         if len(samples["chain"]) < 2:
             return {}
         if model.disorder:
-            if quantity == "correlation_length":
-                waves = overlap_waves(samples)
-                return {"moments": np.mean(waves[1:], axis=1)} if waves else {}
-            q, shares = overlap_shares(samples)
-            return {"moments": np.array([(shares[0] * q**power).sum() for power in (2, 4)])}
+            found = samples.measured["overlap"]
+            names = ("q2", "q4") if quantity == "binder_q" else ("q_uniform", "q_wave")
+            return {"moments": [found[name] for name in names]} if names[0] in found else {}
         energy = model.sites * samples["energy"]
         spread = energy.std()
         if spread < 1e-9 * model.field_scale:  # frozen, so it says nothing of other temperatures
@@ -219,9 +219,7 @@ class Transition(Analysis):
 
     @classmethod
     def seconds(cls, model: Model, samples: int, variants: Sequence[Analysis]) -> float:
-        return (
-            Overlap.seconds(model, samples, variants) if model.disorder else 2e-3 + 1e-6 * samples
-        )
+        return 1e-5 if model.disorder else 2e-3 + 1e-6 * samples
 
 
 def _applies(quantity: str, model: Model) -> bool:

@@ -50,30 +50,22 @@ def bid(
 ) -> None:
     """Estimate the binary intrinsic dimension of your own data."""
     from spinsweep.analysis import histograms
-    from spinsweep.analysis.bid import bid as estimate
+    from spinsweep.analysis.own_data import estimate
+    from spinsweep.base.coding import Coding
     from spinsweep.cli import bid_output
 
     _check_outputs(file, plot, save_histogram)
     windows = alpha_max or [0.2]
-    result = estimate(
-        file,
-        windows if len(windows) > 1 else windows[0],
-        alpha_min,
-        histogram=histogram,
-        subsets=subsets,
-        every=every,
-        skip=skip or (),
-        binarize=binarize,
-        encode=encode,
-        packed_bits=packed_bits,
-    )
+    scan = windows if len(windows) > 1 else windows[0]
+    rule = Coding(binarize=binarize, encode=encode, packed_bits=packed_bits)
+    result = estimate(file, scan, alpha_min, histogram, subsets, every, skip or (), rule)
     print(bid_output.as_json(result) if as_json else bid_output.as_text(result), flush=True)
     if save_histogram:
-        histograms.save_histogram(result, save_histogram)
+        histograms.save_histogram(result.dataset(), save_histogram)
     if plot:
         from spinsweep.report.bid_plot import plot_bid
 
-        plot_bid(result).savefig(plot, dpi=150)
+        plot_bid(result.dataset()).savefig(plot, dpi=150)
 
 
 def _check_outputs(file: str, plot: Path | None, histogram: Path | None) -> None:

@@ -25,7 +25,7 @@ from spinsweep.store.hidden import FAILED, MEASURED
 
 def analysis_key(study: Study, name: str) -> str:
     options = study.analyses[name]
-    earlier = [analysis_key(study, other) for other in options.kind.after]
+    earlier = [analysis_key(study, other) for other in options.kind.after(study.grid.first)]
     return key_of(name, options.kind.version, list(options.resolved.items()), earlier)
 
 
@@ -115,7 +115,7 @@ def _failed(folder: Folder) -> set[str]:
 def measure_study(study: Study, name: str, workers: Workers) -> str:
     kind, variants = study.analyses[name].kind, list(study.analyses[name].cells.values())
     folder, drawn, label = study.folder, drawn_samples(study), f"{study.name}: {name}"
-    before = {other: analysis_key(study, other) for other in kind.after}
+    before = {other: analysis_key(study, other) for other in kind.after(study.grid.first)}
     stored, failed, jobs, joins, points = folder.keys(MEASURED), _failed(folder), {}, {}, set()
 
     def passes_on_failure(key: str, needed: Iterable[str]) -> bool:

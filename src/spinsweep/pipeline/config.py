@@ -210,7 +210,9 @@ def _resolve_study(name: str, entry: StudyEntry, seed: int, folder: Folder) -> S
     def add(key: str) -> None:
         with at("analyses", key):
             kind = ANALYSES[key]
-        for earlier in kind.after:
+        with at("params"):
+            before = kind.after(grid.first)
+        for earlier in before:
             add(earlier)
         with at("analyses", key):
             if kind.reads_states() and not entry.sampling.keep_states:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from spinsweep.analysis.transition import Transition
+from spinsweep.analysis.transition import Transition, size_axis, size_of
 from spinsweep.report.curves import draw_variables
 from spinsweep.report.view import (
     MOST_ROWS,
@@ -57,11 +57,13 @@ def energy_figures(view: View) -> Iterator[Drawing]:
 
 def transition_figures(view: View) -> Iterator[Drawing]:
     summary, kind = view.summary, view.study.grid.kind
-    size = kind.size_parameter
+    first = view.study.points[0].model
+    size = size_axis(first)
+    lengths = {view.study.grid.labels(p.index)[size]: size_of(p.model) for p in view.study.points}
     families = spread(view.combinations([size, *kind.temperature_parameters]), MOST_ROWS)
     analysis = view.study.analyses["transition"].first
     assert isinstance(analysis, Transition)
-    quantity = analysis.quantity_for(view.study.points[0].model)
+    quantity = analysis.quantity_for(first)
     temperatures = summary["T"].broadcast_like(summary.scaling_quantity)
     columns = 1 if quantity == "helicity" else 2
     figure, plots = panels(columns * len(families), 2, 4.6, 3.3)
@@ -71,9 +73,9 @@ def transition_figures(view: View) -> Iterator[Drawing]:
             view.at(summary[name], labels).values.item()
             for name in ("T_c", "T_c_err", "exponent_nu", "exponent_nu_err", "transition_status")
         )
-        for number, length in enumerate(view.axes[size]):
+        for number, (name, length) in enumerate(lengths.items()):
             T, y, error = (
-                view.at(array, {**labels, size: length}).values
+                view.at(array, {**labels, size: name}).values
                 for array in (temperatures, summary.scaling_quantity, summary.scaling_quantity_err)
             )
             shown, style = (
@@ -81,15 +83,16 @@ def transition_figures(view: View) -> Iterator[Drawing]:
                 {"color": f"C{number % 10}", "markersize": 3.5, "linewidth": 1},
             )
             raw.errorbar(
-                T[shown], y[shown], error[shown], fmt="o:", label=f"{size} = {length}", **style
+                T[shown], y[shown], error[shown], fmt="o:", label=f"{size} = {name}", **style
             )
             if columns == 2 and np.isfinite(nu):
                 scaled.errorbar(
                     (T[shown] - T_c) * length ** (1 / nu), y[shown], error[shown], fmt="o", **style
                 )
         if columns == 2:
+            letter = "N" if size == "graph" else size
             scaled.set(
-                xlabel=f"$(T - T_c) \\, {size}^{{1/\\nu}}$", title=f"ν = {nu:.3f} ± {nu_err:.2g}"
+                xlabel=f"$(T - T_c) \\, {letter}^{{1/\\nu}}$", title=f"ν = {nu:.3f} ± {nu_err:.2g}"
             )
             scaled.set_visible(bool(np.isfinite(nu)))
         else:

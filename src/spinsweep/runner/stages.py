@@ -89,7 +89,7 @@ def study_stages(study: Study) -> Iterator[Stage]:
     done["sample"] = stage("sample", list(done.values()), drawn, versions)
     for name, options in study.analyses.items():
         sharing = sharing_store(study, name)
-        earlier = {"sample", *options.kind.after, *sharing}
+        earlier = {"sample", *options.kind.after(study.grid.first), *sharing}
         after = [done[other] for other in done if other in earlier]
         done[name] = stage(name, after, analysis_key(study, name), sharing)
     done["summary"] = stage("summary", list(done.values()))
