@@ -224,3 +224,11 @@ def test_a_peak_of_blank_rows_is_not_frozen():
     bits = (rng.random((300, 1000)) < 0.5) & (rng.random((300, 1)) < 0.8)
     fit = ss.bid(bits)
     assert (fit.bid_status, np.isnan(fit.bid)) == ("two_peaks", True)
+
+
+def test_a_fit_above_the_number_of_bits_is_no_dimension():
+    # Local optima are never neighbors, and walks end at each many times. The best d0 is about 34.
+    ends = ss.sample(ss.NK(N=16, K=15), samples=2000).state
+    found = ss.bid(ends)
+    assert found.bid_status == "above_bits"
+    assert np.isnan([found.bid, found.bid_err, found.bid_per_bit]).all()

@@ -34,7 +34,7 @@ class Bid(Analysis):
     """The binary intrinsic dimension: d0 of P(r) = C 2^-d binom(d, r), with d = d0 + d1 r."""
 
     name = "bid"
-    version = 4
+    version = 5
     needs = frozenset({BITS})
     provides = (
         Variable("bid", "BID", "the binary intrinsic dimension d0"),
@@ -86,6 +86,8 @@ class Bid(Analysis):
             errors[:2] = np.hypot(errors[:2], [fit.bias, fit.bias / bits])
             if np.isnan(errors[0]):  # a fit that fails on half of the samples is no fit
                 fit = Fit(status.NOT_CONVERGED, distances=fit.distances)
+            elif fit.d0 > bits + 4 * errors[0]:
+                fit, errors[:] = Fit(status.ABOVE_BITS, distances=fit.distances), np.nan
         estimates = zip(self.provides, numbers(fit), errors, strict=False)
         found = with_errors({v.name: (value, error) for v, value, error in estimates})
         return fit, found | {"bid_of_halves": refits[:, 0]}

@@ -14,6 +14,7 @@ WIDENED = "widened"
 FROZEN = "frozen"
 TWO_PEAKS = "two_peaks"
 NOT_CONVERGED = "not_converged"
+ABOVE_BITS = "above_bits"
 NOT_BRACKETED = "not_bracketed"
 TOO_COARSE = "too_coarse"
 TOO_FEW_SIZES = "too_few_sizes"
@@ -40,6 +41,8 @@ ADVICE = {
     FROZEN: "the states hardly differ, so the BID is 0",
     TWO_PEAKS: "the window spans two peaks; lower alpha_max",
     NOT_CONVERGED: "the BID model has no best fit in this window; change alpha_max or alpha_min",
+    ABOVE_BITS: "the best fit has more dimensions than there are bits, as when a few states that "
+    "keep apart are drawn many times; use more bits, or look at the histogram itself",
     NOT_BRACKETED: "the grid holds no clear crossing; extend the axis, or take more samples",
     TOO_COARSE: "temperatures near the crossing are too far apart to reweight; add some",
     TOO_FEW_SIZES: "fewer than three sizes have points that can be trusted",
