@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spinsweep.base.arrays import Array, bytes_as_words
+from spinsweep.base.arrays import Array, ceil_div
 from spinsweep.base.machine import require_memory, usable_cores
 from spinsweep.base.progress import Tick, run_threads
 
@@ -52,10 +52,13 @@ def count_pairs(
 
     total, per_pair = len(packed), pair_seconds(bits)
     blocks = np.zeros(total, np.uint32) if labels is None else labels.astype(np.uint32)
-    if labels is not None and np.any(blocks[1:] < blocks[:-1]):
-        order = np.argsort(blocks, kind="stable")
-        packed, blocks = packed[order], blocks[order]
-    words = packed.view(np.uint64) if overwrite else bytes_as_words(packed)
+    in_order = not np.any(blocks[1:] < blocks[:-1])
+    if not (overwrite and in_order):  # one copy both sorts the rows by block and pads them
+        places = slice(None) if in_order else np.argsort(np.argsort(blocks, kind="stable"))
+        padded = np.zeros((total, 8 * ceil_div(packed.shape[1], 8)), np.uint8)
+        padded[places, : packed.shape[1]] = packed
+        packed, blocks = padded, np.sort(blocks)
+    words = packed.view(np.uint64)
     hamming.accumulate(words)
     shape = int(blocks[-1]) + 1, bits + 1
     if bits > 2**20:  # asking takes longer than a small histogram

@@ -20,19 +20,9 @@ from spinsweep.base.errors import InputError
 from spinsweep.base.formats import is_zarr, locate, open_file
 from spinsweep.base.machine import require_memory
 
-IMAGE_SUFFIXES = (
-    ".png",
-    ".gif",
-    ".bmp",
-    ".pbm",
-    ".pgm",
-    ".ppm",
-    ".tif",
-    ".tiff",
-    ".jpg",
-    ".jpeg",
-    ".webp",
-)
+IMAGE_SUFFIXES = {
+    ".png", ".gif", ".bmp", ".pbm", ".pgm", ".ppm", ".tif", ".tiff", ".jpg", ".jpeg", ".webp",
+}  # fmt: skip
 
 
 class Data:

@@ -20,7 +20,7 @@ class _OneLayer(Validated):
     method: Method
 
 
-class ManyLayers(Validated):
+class _ManyLayers(Validated):
     hidden: Layers
     method: Method
 
@@ -96,7 +96,7 @@ class BoltzmannMachine(_Plain):
 
 
 class _Deep(_Plain):
-    _own = ManyLayers
+    _own = _ManyLayers
 
     @property
     def weights_(self) -> list[Array]:

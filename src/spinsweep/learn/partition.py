@@ -75,10 +75,8 @@ def _exact(network: Network, tick: Tick) -> LogZ:
 
 def _annealed(network: Network, steps: int, seed: int, tick: Tick) -> tuple[float, float, float]:
     """log Z, its error, and the effective number of chains."""
-    stream, seconds = (
-        new_state(keys.stream("annealing", seed, steps)),
-        network.sweep_seconds(CHAINS),
-    )
+    stream = new_state(keys.stream("annealing", seed, steps))
+    seconds = network.sweep_seconds(CHAINS)
     betas = 1 - np.linspace(1, 0, steps + 1) ** 2.5  # most steps near T = 1, where chains are slow
     logs = network.anneal(betas, CHAINS, stream, lambda done: tick(done * seconds))
     weights = np.exp(logs - logs.max())
