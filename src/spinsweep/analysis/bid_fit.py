@@ -12,7 +12,6 @@ FEWEST_PAIRS = 28  # those of eight samples
 PEAK_BINS = 64
 FAR_OFF = 1e6
 WORST_KL_AT_EDGE = 0.1  # past it, a fit that scoring could not reach describes nothing
-MOST_REPEATS = 0.01  # of the pairs; more are a peak of their own
 NEVER_EMPTY = 10  # pairs: between such counts, a distance is empty by a rule of the data
 
 
@@ -29,23 +28,16 @@ class Fit:
     bias: float = 0.0  # of d0, from leaving them out
 
 
-def _past_repeats(r: Array, cumulative: Array) -> int:
-    """Where the histogram starts, without the few pairs of samples that repeat each other.
+def _places(r: Array, counts: Array, alpha_min: float, alpha_max: float) -> tuple[int, int, int]:
+    from spinsweep.kernels.bid import find_window
 
-    They lie below a gap that is wider than the whole rise from there to a tenth of the pairs.
-    """
-    few, tenth = np.searchsorted(cumulative, np.array([MOST_REPEATS, 0.1]) * cumulative[-1])
-    starts = np.arange(1, min(few + 1, len(r) - 2))
-    rise = np.maximum(r[tenth], r[starts + 2]) - r[starts]
-    return int(starts[r[starts] - r[starts - 1] > rise].max(initial=0))
+    return find_window(r, np.asarray(counts, float), alpha_min, alpha_max + 1e-12)
 
 
 def _window(r: Array, counts: Array, alpha_min: float, alpha_max: float) -> tuple[slice, str]:
     """Between the last distances whose cumulative share is within each alpha, and its status."""
-    cumulative = np.cumsum(counts)
-    limits = np.array([alpha_min, alpha_max + 1e-12]) * cumulative[-1]
-    asked, high = np.maximum(0, np.searchsorted(cumulative, limits, side="right") - 1).tolist()
-    low = min(max(asked, _past_repeats(r, cumulative)), len(r) - 3)
+    asked, high, first = _places(r, counts, alpha_min, alpha_max)
+    low = min(max(asked, first), len(r) - 3)
     word = status.WIDENED if high < low + 2 else status.REPEATS if low > asked else status.OK
     return slice(low, max(high + 1, low + 3)), word
 
@@ -112,7 +104,7 @@ def fit_histogram(r: Array, counts: Array, alpha_min: float, alpha_max: float) -
     """Fit the counts at the observed distances r, ascending."""
     if counts.sum() < FEWEST_PAIRS:
         return Fit(status.TOO_FEW_SAMPLES)
-    first = _past_repeats(r, np.cumsum(counts))
+    first = _places(r, counts, alpha_min, alpha_max)[2]
     # Identical states, and a leap to their mirror images before a third distance occurs
     if len(r) < 3 or (r[first] == 0 and np.diff(r[:3]).max() > max(2, r[-1] / 2)):
         return Fit(status.FROZEN, d0=0.0)
@@ -128,7 +120,8 @@ def fit_histogram(r: Array, counts: Array, alpha_min: float, alpha_max: float) -
 
 def refit(r: Array, counts: Array, alpha_min: float, alpha_max: float, near: Fit) -> Fit:
     """Fit a resampled histogram, starting from the fit of the whole."""
-    r, counts = r[counts > 0], counts[counts > 0]
+    seen = counts > 0
+    r, counts = r[seen], counts[seen]
     if len(r) < 3:
         return Fit(status.FROZEN, d0=0.0)
     window, word = _window(r, counts, alpha_min, alpha_max)
@@ -148,7 +141,8 @@ def _minimize(distances: Array, counts: Array, near: Fit | None, word: str) -> F
         guess = math.log(2 * mean / (p * (r - mean) ** 2).sum()) / 2, mean
     q, losses = np.empty(len(r)), np.empty(bid.MOST_STEPS + 1)
     log_s, peak, steps, converged = bid.fit(r, p, *guess, False, q, losses)
-    path, entropy = losses[: steps + 1].tolist(), -(p[p > 0] * np.log(p[p > 0])).sum()
+    seen = p[p > 0]
+    path, entropy = losses[: steps + 1].tolist(), -(seen * np.log(seen)).sum()
     s = math.exp(log_s)
     if not converged:
         # Near d1 = 2 the branches meet, and scoring crawls. There, search along s alone.

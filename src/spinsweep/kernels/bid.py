@@ -13,43 +13,104 @@ from spinsweep.base.jit import inlined, kernel
 from spinsweep.kernels.elementary import LOG_2
 
 MOST_STEPS = 40
+MOST_REPEATS = 0.01  # of the pairs; more are a peak of their own
+STIRLING = 16  # from where the series is exact
+
+
+@kernel
+def find_window(
+    r: Array, counts: Array, alpha_min: float, alpha_max: float
+) -> tuple[int, int, int]:
+    """The last places whose cumulative share is within each alpha, and the first past repeats.
+
+    The few pairs of samples that repeat each other lie below a gap that is wider than the whole
+    rise from there to a tenth of the pairs.
+    """
+    total = so_far = 0.0
+    for count in counts:
+        total += count
+    low = high = few = tenth = first = 0
+    for count in counts:
+        so_far += count
+        low, high = low + (so_far <= alpha_min * total), high + (so_far <= alpha_max * total)
+        few, tenth = few + (so_far < MOST_REPEATS * total), tenth + (so_far < 0.1 * total)
+    for k in range(1, min(few + 1, len(r) - 2)):
+        if r[k] - r[k - 1] > max(r[tenth], r[k + 2]) - r[k]:
+            first = k
+    return max(0, low - 1), max(0, high - 1), first
 
 
 @inlined
-def _log_gamma(x: float) -> tuple[float, float]:
-    """ln Gamma(x) - ln(2 pi) / 2 and its derivative, for x > 0, from Stirling's series."""
-    product, reciprocals = 1.0, 0.0
-    while x < 16:
-        product *= x
-        reciprocals += 1 / x
-        x += 1
-    log, u = math.log(x), 1 / x
+def _log(x: float) -> float:
+    """Unlike the C library's, this and `_exp` let LLVM vectorize a loop."""
+    bits = np.float64(x).view(np.int64)
+    exponent = (bits - 0x3FE6A09E667F3BCD) >> 52  # which leaves a factor between √½ and √2
+    factor = np.int64(bits - (exponent << 52)).view(np.float64)
+    z, series = (factor - 1) / (factor + 1), 0.0
+    for k in range(10):
+        series = series * (z * z) + 1 / (19 - 2 * k)
+    return float(exponent * LOG_2 + 2 * z * series)
+
+
+@inlined
+def _exp(x: float) -> float:
+    whole = np.rint(max(x, -700.0) * (1 / LOG_2))
+    rest, series = max(x, -700.0) - whole * LOG_2, 1.0
+    for k in range(12):
+        series = 1 + series * (rest * (1 / (12 - k)))
+    return float(series * np.int64(np.int64(whole) + 1023 << 52).view(np.float64))
+
+
+@inlined
+def _stirling(x: float) -> tuple[float, float]:
+    """ln Gamma(x) - ln(2 pi) / 2 and its derivative, from x = STIRLING on."""
+    log, u = _log(x), 1 / x
     v = u * u
-    value = (x - 0.5) * log - x + u * (1 / 12 - v * (1 / 360 - v * (1 / 1260 - v / 1680)))
-    slope = log - u / 2 - v * (1 / 12 - v * (1 / 120 - v * (1 / 252 - v / 240)))
-    if reciprocals:
-        value -= math.log(product)
-    return value, slope - reciprocals
+    value = (x - 0.5) * log - x + u * (1 / 12 - v * (1 / 360 - v * (1 / 1260 - v * (1 / 1680))))
+    return value, log - u / 2 - v * (1 / 12 - v * (1 / 120 - v * (1 / 252 - v * (1 / 240))))
 
 
-@inlined
+@kernel
+def _log_gamma(x: Array, values: Array, slopes: Array) -> None:
+    """The same for any x > 0."""
+    for k in range(len(x)):
+        values[k], slopes[k] = _stirling(x[k])
+    for k in range(len(x)):
+        if x[k] < STIRLING:
+            raised, product, reciprocals = x[k], 1.0, 0.0
+            while raised < STIRLING:
+                raised, product, reciprocals = (
+                    raised + 1,
+                    product * raised,
+                    reciprocals + 1 / raised,
+                )
+            value, slope = _stirling(raised)
+            values[k], slopes[k] = value - math.log(product), slope - reciprocals
+
+
+@kernel
 def _evaluate(
     r: Array, p: Array, offset: Array, log_s: float, peak: float, q: Array, by_d: Array
 ) -> float:
     """Fill in the model q and its score, and return the cross-entropy: infinite off the domain."""
     s, top, fitted, total = math.exp(log_s), -math.inf, 0.0, 0.0
+    d, x, rest, rest_slope = np.empty(len(r)), np.empty(len(r)), np.empty(len(r)), np.empty(len(r))
     for k in range(len(r)):
-        d = s * peak + (2 - s) * r[k]
-        if not d - r[k] + 1 > 0:
-            return math.inf
-        whole, whole_slope = _log_gamma(d + 1)
-        rest, rest_slope = _log_gamma(d - r[k] + 1)
-        q[k] = whole - rest - offset[k] - d * LOG_2
-        by_d[k] = (whole_slope - rest_slope - LOG_2) * s
+        d[k] = s * peak + (2 - s) * r[k] + 1
+        x[k] = d[k] - r[k]
+    if not (x[0] > 0 and x[-1] > 0):
+        return math.inf
+    _log_gamma(d, q, by_d)
+    _log_gamma(x, rest, rest_slope)
+    for k in range(len(r)):
+        q[k] -= rest[k] + offset[k] + d[k] * LOG_2
+        by_d[k] = (by_d[k] - rest_slope[k] - LOG_2) * s
         top = max(top, q[k])
     for k in range(len(r)):
         fitted += p[k] * (q[k] - top)
-        q[k] = math.exp(q[k] - top)
+    for k in range(len(r)):
+        q[k] = _exp(q[k] - top)
+    for k in range(len(r)):
         total += q[k]
     for k in range(len(r)):
         q[k] /= total
@@ -66,7 +127,8 @@ def fit(
     """
     offset, by_d = np.empty(len(r)), np.empty(len(r))
     for k in range(len(r)):
-        offset[k] = _log_gamma(r[k] + 1)[0]
+        q[k] = r[k] + 1
+    _log_gamma(q, offset, by_d)
     loss, steps = math.inf, -1
     step_s = step_peak = 0.0
     while True:
