@@ -226,6 +226,13 @@ def test_a_peak_of_blank_rows_is_not_frozen():
     assert (fit.bid_status, np.isnan(fit.bid)) == ("two_peaks", True)
 
 
+@pytest.mark.parametrize("alpha_max", [0.2, 1])
+def test_exactly_balanced_columns_keep_their_bid_and_baseline(alpha_max):
+    found = ss.bid(np.random.default_rng(0).normal(size=(1100, 70)), alpha_max, binarize="median")
+    assert abs(found.bid - 70) < 4 * found.bid_err
+    assert found.bid_shuffled == pytest.approx(70, rel=2 / 1100)
+
+
 def test_a_fit_above_the_number_of_bits_is_no_dimension():
     # Local optima are never neighbors, and walks end at each many times. The best d0 is about 34.
     ends = ss.sample(ss.NK(N=16, K=15), samples=2000).state

@@ -34,7 +34,7 @@ class Bid(Analysis):
     """The binary intrinsic dimension: d0 of P(r) = C 2^-d binom(d, r), with d = d0 + d1 r."""
 
     name = "bid"
-    version = 5
+    version = 6
     needs = frozenset({BITS})
     provides = (
         Variable("bid", "BID", "the binary intrinsic dimension d0"),
@@ -86,8 +86,6 @@ class Bid(Analysis):
             errors[:2] = np.hypot(errors[:2], [fit.bias, fit.bias / bits])
             if np.isnan(errors[0]):  # a fit that fails on half of the samples is no fit
                 fit = Fit(status.NOT_CONVERGED, distances=fit.distances)
-            elif fit.d0 > bits + 4 * errors[0]:
-                fit, errors[:] = Fit(status.ABOVE_BITS, distances=fit.distances), np.nan
         estimates = zip(self.provides, numbers(fit), errors, strict=False)
         found = with_errors({v.name: (value, error) for v, value, error in estimates})
         return fit, found | {"bid_of_halves": refits[:, 0]}
@@ -99,7 +97,10 @@ class Bid(Analysis):
         if len(halves):
             halves = np.maximum(0, np.rint(pairs.counts + half_sample_shifts(halves)))
         fit, found = self._fit(pairs.distances, pairs.counts, halves, bits)
-        if word := _refusal(fit, pairs, diagnosis):
+        # The baseline may exceed the bits: exactly balanced columns, as medians make, differ a
+        # little more often than fair bits do.
+        above = status.ABOVE_BITS if fit.d0 > bits + 4 * found["bid_err"] else None
+        if word := _refusal(fit, pairs, diagnosis) or above:
             fit, found = Fit(word, distances=fit.distances), dict.fromkeys(found, np.nan)
         curve = np.full(bits + 1, np.nan)
         curve[fit.distances[: len(fit.expected)]] = fit.expected
@@ -144,7 +145,7 @@ class Bid(Analysis):
 
     @classmethod
     def seconds(cls, model: Model, samples: int, variants: Sequence[Analysis]) -> float:
-        return len(variants) * (3e-3 + 1e-6 * model.sites)
+        return len(variants) * (1e-3 + 1e-7 * model.sites)
 
 
 def _refusal(fit: Fit, pairs: Pairs, diagnosis: Measurement | None) -> str | None:
