@@ -60,7 +60,7 @@ def _special(c: Any, b: Any, name: str, *values: Any) -> Any:
 
 
 def _lanes(b: Any, left: Any, right: Any, lanes: list[int]) -> Any:
-    return b.shuffle_vector(left, right, ir.VectorType(_I32, SHORTS)(lanes))
+    return b.shuffle_vector(left, right, ir.VectorType(_I32, len(lanes))(lanes))
 
 
 def _on_shorts(operation: Callable[..., Any]) -> Any:
@@ -76,8 +76,22 @@ _tops = _on_shorts(lambda c, b, x, y: _lanes(b, x, y, list(range(3, 2 * SHORTS, 
 _less_spare = _on_shorts(lambda c, b, x, y: b.sub(x, _lanes(b, y, y, [SPARE] * SHORTS)))
 _lowered = _on_shorts(lambda c, b, x, y: b.lshr(x, y))
 _plus = _on_shorts(lambda c, b, x, y: b.add(x, y))
-_minus = _on_shorts(lambda c, b, x, y: b.sub(x, y))
 _permuted = _on_shorts(lambda c, b, x, y: _special(c, b, "avx512.permvar.hi.512", x, y))
+
+
+@intrinsic
+def _exchange(_: Any, rows: Any, row: Any, new: Any) -> Any:
+    """Put the first 16 int16 in a row of as many. Returns their growth."""
+
+    def build(c: Any, b: Any, s: Any, a: Any) -> Any:
+        data, whole = c.make_array(s.args[0])(c, b, a[0]).data, b.bitcast(a[2], _SHORTS)
+        place = b.gep(b.bitcast(data, ir.VectorType(_I16, SLOTS).as_pointer()), [a[1]])
+        half = _lanes(b, whole, whole, list(range(SLOTS)))
+        growth = b.sub(half, b.load(place, align=8))
+        b.store(half, place, align=8)
+        return b.bitcast(_lanes(b, growth, growth.type(None), list(range(SHORTS))), a[2].type)
+
+    return new(rows, types.intp, new), build
 
 
 @intrinsic
@@ -119,7 +133,7 @@ class _Outlook(NamedTuple):
     hashes: Array  # (contribution, lane)
     codes: Array  # (contribution, slot)
     slots: Array  # (contribution, gene): where it has that gene, or else the spare slot
-    changes: Array  # (lane, contribution, slot twice): what a mutation of that gene would add
+    changes: Array  # (lane, contribution, slot): what a mutation of that gene would add
     doubts: Array  # (gene,): the contributions that it enters, each of which errs by under 1
     gains: Array  # (lane, gene): the sum of its changes and its doubt
     scratch: Array
@@ -156,14 +170,12 @@ def _revise(
         sums[k] = load(gains, (lane * VECTORS + k) * LANES)
     while place < end:
         own, place = np.int64(touches[place]), place + ONE
-        at, row = np.uint64(own * LANES + lane), (lane * len(land.keys) + own) * LANES
+        at, row = np.uint64(own * LANES + lane), lane * len(land.keys) + own
         hashes[at] ^= code
         spread, first = splat(hashes[at]), own * SLOTS
         low, high = spread ^ load(codes, first), spread ^ load(codes, first + LANES)
         values = _lowered(_tops(scrambled(low), scrambled(high)), shift)
-        now = _less_spare(values, values)
-        growth = _minus(now, load(changes, row))
-        store(changes, row, now)
+        growth = _exchange(changes, row, _less_spare(values, values))
         if _can_permute():
             for k in range(VECTORS):
                 if k < 3 or len(land.keys) > k * SHORTS:
@@ -211,7 +223,7 @@ def _enter(land: Wiring, outlook: _Outlook, lane: int, every: Array, dropped: in
     for k in range(VECTORS):
         store(outlook.gains, (lane * VECTORS + k) * LANES, load(outlook.doubts, k * LANES))
     for own in range(len(every)):
-        store(outlook.changes, (lane * len(every) + own) * LANES, splat(0))
+        _exchange(outlook.changes, lane * len(every) + own, splat(0))
     _revise(land, outlook, lane, every, ZERO, np.uint64(len(every)), ZERO, dropped)
 
 
@@ -239,13 +251,15 @@ def walk(wiring: Wiring, walks: Walks, steps: int) -> None:
     total, genes = walks.genotypes.shape
     each, size = total // len(wiring.keys), genes * LANES
     outlook = _Outlook(
-        aligned(size), aligned(genes * SLOTS), aligned(VECTORS * size), aligned(LANES * size),
+        aligned(size), aligned(genes * SLOTS), aligned(VECTORS * size), aligned(LANES * size // 2),
         aligned(VECTORS * LANES), aligned(LANES * VECTORS * LANES), aligned(LANES),
     )  # fmt: skip
     held, every, moves = aligned(size), np.empty(genes, np.uint32), np.empty((LANES, 4), np.uint64)
     for own in range(genes):
         every[own] = own
     for first in range(0, total, each):
+        if walks.resting[first : first + each].all():
+            continue
         land = pick(wiring, first, total)
         dropped = _prepare(land, outlook)
         for some in range(first, first + each, LANES):

@@ -15,7 +15,7 @@ from spinsweep.base.model import BOLTZMANN, SPINS, Cost, Instance, Model, Moves,
 from spinsweep.base.validation import Positive
 from spinsweep.base.variables import Variable
 from spinsweep.models.mrf import conversion, elimination
-from spinsweep.models.mrf.factors import adjacency
+from spinsweep.models.mrf.factors import Stack, adjacency
 from spinsweep.models.mrf.field import Field, field_of
 from spinsweep.models.mrf.inputs import as_evidence, as_factors, as_file
 
@@ -32,6 +32,13 @@ marginal = Variable(
     dims=("variable", "value"),
 )
 log_z = Variable("log_z", "ln Z", "ln Σ exp(-H / T), over the states that fit the evidence")
+
+
+def _link_seconds(stack: Stack) -> float:
+    """In a Gibbs sweep of one chain: each value reads a row over the others' states."""
+    entries = math.prod(stack.shape)
+    reads = ((size - 1) * (4e-11 + 1.3e-12 * min(256, entries // size)) for size in stack.shape)
+    return len(stack.logs) * sum(reads)
 
 
 class MRF(Model):
@@ -144,7 +151,7 @@ class MRF(Model):
         if method == "exact":
             tables = 2 * elimination.ENTRY_BYTES * field.order.entries
             return Cost(1e-8 * chains * self.sites + 5e-6, 0.5, memory + tables)
-        seconds = chains * (1e-10 * len(field.own) + 1e-11 * field.link_entries)
+        seconds = chains * (1e-10 * len(field.own) + sum(map(_link_seconds, field.links)))
         return Cost(seconds, 1 + math.exp(min(6, 2 * field.scale / self.T)), memory)
 
     def prepare(self, rng: np.random.Generator) -> Instance:

@@ -77,6 +77,8 @@ class NK(Genomes):
     def walk_cost(self, chains: int) -> Cost:
         steps = self.genes / self.width + self.genes / (2 + self.width / 5)
         per_step = 4e-8 + 7e-10 * self.width**2 + 2e-10 * self.genes * (self.walk == "greedy")
+        if self.walk == "random" and self.genes <= 128 and self.width < 16:  # in vectors
+            per_step = 2.2e-8 + 2.8e-9 * self.width
         return Cost(chains * per_step, steps, self._memory(chains))
 
     def prepare(self, rng: np.random.Generator) -> "Landscapes":
