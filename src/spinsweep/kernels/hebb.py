@@ -17,6 +17,7 @@ from spinsweep.base.arrays import FLOAT_LANES, Array
 from spinsweep.base.floats import as_word, fetch, fma, full, where
 from spinsweep.base.jit import inlined, kernel
 from spinsweep.base.vector import LANES, lane_sum, load, popcount, splat, trailing_zeros
+from spinsweep.kernels.instructions import call, cpu_has, shuffle
 
 BLOCK = FLOAT_LANES  # sites in a block, and patterns in a word
 HALF = BLOCK // 2
@@ -51,15 +52,6 @@ def _same(b: Any, scalar: Any, count: int = HALF) -> Any:
     return b.shuffle_vector(first, first, ir.VectorType(_I32, count)(None))
 
 
-def _lanes(b: Any, left: Any, right: Any, lanes: range) -> Any:
-    return b.shuffle_vector(left, right, ir.VectorType(_I32, len(lanes))(list(lanes)))
-
-
-def _call(b: Any, name: str, result: Any, *values: Any) -> Any:
-    kind = ir.FunctionType(result, [value.type for value in values])
-    return b.call(cgutils.get_or_insert_function(b.module, kind, name), values)
-
-
 def _vectors(c: Any, b: Any, kind: Any, array: Any, first: Any) -> Any:
     """A pointer to one of the runs of 16 that an array of 32-bit numbers consists of."""
     return b.gep(b.bitcast(c.make_array(kind)(c, b, array).data, _INTS.as_pointer()), [first])
@@ -67,17 +59,16 @@ def _vectors(c: Any, b: Any, kind: Any, array: Any, first: Any) -> Any:
 
 def _add_products(c: Any, b: Any, sums: Any, left: Any, right: Any) -> Any:
     """Add to each lane the products of its two int16. LLVM does not find these instructions."""
-    features = c.codegen().magic_tuple()[2].split(",")
-    if "+avx512vnni" in features:
-        return _call(b, "llvm.x86.avx512.vpdpwssd.512", _INTS, sums, left, right)
+    if cpu_has(c, "avx512vnni"):
+        return call(b, "llvm.x86.avx512.vpdpwssd.512", _INTS, sums, left, right)
     factors = [b.bitcast(one, _SHORTS) for one in (left, right)]
-    if "+avx2" in features:
-        halves = [[_lanes(b, x, x, range(k, k + HALF)) for x in factors] for k in (0, HALF)]
+    if cpu_has(c, "avx2"):
+        halves = [[shuffle(b, x, x, range(k, k + HALF)) for x in factors] for k in (0, HALF)]
         kind = ir.VectorType(_I32, HALF // 2)
-        low, high = (_call(b, "llvm.x86.avx2.pmadd.wd", kind, *half) for half in halves)
-        return b.add(sums, _lanes(b, low, high, range(HALF)))
+        low, high = (call(b, "llvm.x86.avx2.pmadd.wd", kind, *half) for half in halves)
+        return b.add(sums, shuffle(b, low, high, range(HALF)))
     wide = b.mul(*(b.sext(one, ir.VectorType(_I32, BLOCK)) for one in factors))
-    return b.add(sums, b.add(*(_lanes(b, wide, wide, range(k, BLOCK, 2)) for k in (0, 1))))
+    return b.add(sums, b.add(*(shuffle(b, wide, wide, range(k, BLOCK, 2)) for k in (0, 1))))
 
 
 @intrinsic
@@ -117,10 +108,10 @@ def _fields(
         ):
             for one in *sums[0], *sums[1]:
                 b.store(_INTS(None), one)
-            end = _call(b, "llvm.smin.i64", _I64, words, b.add(start, _I64(RUN)))
+            end = call(b, "llvm.smin.i64", _I64, words, b.add(start, _I64(RUN)))
             with cgutils.for_range(b, end, start) as word:
                 add_word(word.index, digit.index)
-            found = b.sitofp(_lanes(b, joined(sums[0]), joined(sums[1]), range(BLOCK)), _DOUBLES)
+            found = b.sitofp(shuffle(b, joined(sums[0]), joined(sums[1]), range(BLOCK)), _DOUBLES)
             worth = b.sitofp(b.shl(_I64(4), b.mul(digit.index, _I64(DIGIT_BITS))), ir.DoubleType())
             b.store(b.fsub(b.load(fields), b.fmul(found, _same(b, worth, BLOCK))), fields)
         return b.fptrunc(b.load(fields), _FLOATS)
@@ -144,7 +135,7 @@ def _move(
             distances = []
             for half in _I32(0), _I32(1):
                 differing = b.and_(b.xor(b.load(b.gep(both, [half]), align=4), ups), flips)
-                closer = _call(b, f"llvm.ctpop.v{HALF}i32", _INTS, differing)
+                closer = call(b, f"llvm.ctpop.v{HALF}i32", _INTS, differing)
                 b.store(b.add(b.load(met), closer), met)
                 farther = b.add(b.load(b.gep(piece, [half]), align=4), count)
                 distances.append(b.sub(farther, b.add(closer, closer)))
@@ -157,7 +148,7 @@ def _move(
             put_digit(0, *distances)
             with b.if_then(b.icmp_signed(">", digits, _I64(1))):
                 put_digit(1, *(b.ashr(b.add(d, _same(b, _I32(0x8000))), shift) for d in distances))
-        return b.zext(_call(b, f"llvm.vector.reduce.add.v{HALF}i32", _I32, b.load(met)), _I64)
+        return b.zext(call(b, f"llvm.vector.reduce.add.v{HALF}i32", _I32, b.load(met)), _I64)
 
     arguments = by_pattern, types.intp, types.intp, work, types.intp, types.uint32, types.uint32
     return types.int64(*arguments), build

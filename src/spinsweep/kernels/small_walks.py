@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from spinsweep.base.arrays import Array
@@ -25,6 +24,7 @@ from spinsweep.base.vector import (
     store,
     trailing_zeros,
 )
+from spinsweep.kernels.instructions import call, cpu_has, shuffle
 from spinsweep.kernels.landscapes import (
     ONE,
     ZERO,
@@ -41,26 +41,18 @@ from spinsweep.kernels.walks import Walks, take_step
 SHORTS, VECTORS, SLOTS = 32, 4, 16
 MOST_GENES = SHORTS * VECTORS
 MOST_WIDTH = SPARE = SLOTS - 1  # the last slot has no gene, so it holds the value itself
+NEEDED = "avx512bw", "bmi2"  # without them, changes are added one by one, to the same sums
 EACH_SHORT = 0x0001_0001_0001_0001
 
-_I16, _I32, _I64 = (ir.IntType(width) for width in (16, 32, 64))
+_I16, _I64 = ir.IntType(16), ir.IntType(64)
 _SHORTS = ir.VectorType(_I16, SHORTS)
-
-
-def _permutes(c: Any) -> bool:
-    return {"+avx512bw", "+bmi2"} <= set(c.codegen().magic_tuple()[2].split(","))
 
 
 def _special(c: Any, b: Any, name: str, *values: Any) -> Any:
     """An instruction that is reached only where `_can_permute`."""
-    if not _permutes(c):
-        return values[0]
-    kind = ir.FunctionType(values[0].type, [value.type for value in values])
-    return b.call(cgutils.get_or_insert_function(b.module, kind, f"llvm.x86.{name}"), values)
-
-
-def _lanes(b: Any, left: Any, right: Any, lanes: list[int]) -> Any:
-    return b.shuffle_vector(left, right, ir.VectorType(_I32, len(lanes))(lanes))
+    return (
+        call(b, f"llvm.x86.{name}", values[0].type, *values) if cpu_has(c, *NEEDED) else values[0]
+    )
 
 
 def _on_shorts(operation: Callable[..., Any]) -> Any:
@@ -72,8 +64,8 @@ def _on_shorts(operation: Callable[..., Any]) -> Any:
     return intrinsic(lambda _, left, right: (left(left, right), build))
 
 
-_tops = _on_shorts(lambda c, b, x, y: _lanes(b, x, y, list(range(3, 2 * SHORTS, 4)) * 2))
-_less_spare = _on_shorts(lambda c, b, x, y: b.sub(x, _lanes(b, y, y, [SPARE] * SHORTS)))
+_tops = _on_shorts(lambda c, b, x, y: shuffle(b, x, y, list(range(3, 2 * SHORTS, 4)) * 2))
+_less_spare = _on_shorts(lambda c, b, x, y: b.sub(x, shuffle(b, y, y, [SPARE] * SHORTS)))
 _lowered = _on_shorts(lambda c, b, x, y: b.lshr(x, y))
 _plus = _on_shorts(lambda c, b, x, y: b.add(x, y))
 _permuted = _on_shorts(lambda c, b, x, y: _special(c, b, "avx512.permvar.hi.512", x, y))
@@ -86,17 +78,17 @@ def _exchange(_: Any, rows: Any, row: Any, new: Any) -> Any:
     def build(c: Any, b: Any, s: Any, a: Any) -> Any:
         data, whole = c.make_array(s.args[0])(c, b, a[0]).data, b.bitcast(a[2], _SHORTS)
         place = b.gep(b.bitcast(data, ir.VectorType(_I16, SLOTS).as_pointer()), [a[1]])
-        half = _lanes(b, whole, whole, list(range(SLOTS)))
+        half = shuffle(b, whole, whole, range(SLOTS))
         growth = b.sub(half, b.load(place, align=8))
         b.store(half, place, align=8)
-        return b.bitcast(_lanes(b, growth, growth.type(None), list(range(SHORTS))), a[2].type)
+        return b.bitcast(shuffle(b, growth, growth.type(None), range(SHORTS)), a[2].type)
 
     return new(rows, types.intp, new), build
 
 
 @intrinsic
 def _can_permute(_: Any) -> Any:
-    return types.boolean(), lambda c, b, s, a: ir.IntType(1)(_permutes(c))
+    return types.boolean(), lambda c, b, s, a: ir.IntType(1)(cpu_has(c, *NEEDED))
 
 
 @intrinsic
@@ -105,8 +97,7 @@ def _positive(_: Any, low: Any, high: Any) -> Any:
 
     def build(c: Any, b: Any, s: Any, a: Any) -> Any:
         flags = [b.icmp_signed(">", b.bitcast(one, _SHORTS), _SHORTS(None)) for one in a]
-        both = ir.VectorType(_I32, 2 * SHORTS)(list(range(2 * SHORTS)))
-        return b.bitcast(b.shuffle_vector(*flags, both), _I64)
+        return b.bitcast(shuffle(b, flags[0], flags[1], range(2 * SHORTS)), _I64)
 
     return types.uint64(low, high), build
 
