@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy import sparse, special
 
 import spinsweep as ss
+from spinsweep.models.spins import lattice_model
 from spinsweep.testing import check_model, enumerate_states
 
 seeds = st.integers(0, 2**32)
@@ -83,6 +84,8 @@ def test_discrete_models_match_enumeration(kind, lattice, params):
         ss.XY(L=2, T=1.5, couplings="bimodal", h=[0.3, 0, -1, 0.2]),
         ss.Clock(q=256, L=2, lattice="chain", T=0.7, h=0.2),
         ss.Potts(q=256, L=2, lattice="chain", T=0.4, h=0.8),
+        ss.Potts(q=3, L=3, T=1.2, h=-0.5),
+        ss.Clock(q=20, L=3, lattice="chain", T=0.7, J=-1, h=0.2),
         ss.Ising(L=3, T=2, couplings="bimodal"),
         ss.Ising(L=2, T=2, couplings="bimodal", lattice="cubic", boundary="open", J=-0.7, h=0.3),
         ss.Ising(L=3, T=2.5, couplings="gaussian", lattice="triangular", h=0.2),
@@ -108,6 +111,7 @@ def test_other_models_match_enumeration(model):
         (ss.Ising(L=3, couplings="bimodal"), {"realizations": 2, "methods": ["houdayer"]}),
         (ss.Ising(L=3, couplings="bimodal"), {"realizations": 34, "methods": ["metropolis"]}),
         (ss.Ising(L=3, couplings="gaussian"), {"methods": ["houdayer", "heat_bath"]}),
+        (ss.Ising(L=3, couplings="gaussian"), {"realizations": 11, "methods": ["hybrid"]}),
         (ss.Potts(L=2, q=4, couplings="bimodal"), {}),
         (ss.Clock(L=2, q=5), {"swap_every": 1}),
         (ss.XY(L=2, couplings="gaussian", J=0.6), {}),
@@ -132,6 +136,74 @@ def test_the_check_notices_two_percent_in_temperature(kind, params):
 
     with pytest.raises(AssertionError, match="standard deviations"):
         check_model(TooWarm(**params), ["metropolis"], samples=200_000)
+
+
+@pytest.mark.parametrize("boundary", ["periodic", "open"])
+@pytest.mark.parametrize("lattice", ["square", "triangular", "honeycomb", "cubic"])
+@pytest.mark.parametrize(("kind", "q"), [(ss.Potts, {"q": 3}), (ss.XY, {})])
+def test_strips_agree_with_whole_lattices(kind, q, lattice, boundary, monkeypatch):
+    monkeypatch.setattr(lattice_model, "FEWEST_CUT", 0)
+    T = 0.35 * ss.Ising(L=2, lattice=lattice).geometry.cell.coordination
+    model = kind(L=8, T=T, h=0.1, lattice=lattice, boundary=boundary, **q)
+    instance, rng, means = model.instance(), np.random.default_rng(0), []
+    for count, strips in (7, 4), (32, 1):
+        assert model.strips("metropolis", count) == strips
+        start = instance.start("random", np.arange(count), rng)
+        chains = instance.chains("metropolis", T, start, rng)
+        assert np.allclose(np.exp(1j * chains.states()), np.exp(1j * start), atol=1e-5)
+        energies = []
+        for _ in range(224 // count):
+            chains.advance(150)
+            energies += instance.energy(chains.states()).tolist()
+        means.append((np.mean(energies), np.std(energies) / 224**0.5))
+    (cut, cut_err), (whole, whole_err) = means
+    assert abs(cut - whole) < 4 * np.hypot(cut_err, whole_err)
+
+
+def test_rare_color_changes_have_their_exact_rate():
+    # A chance of 2^-20 lies wholly in the digits that are drawn only after a tie.
+    model, rng = ss.Potts(L=128, q=2, T=4 / np.log(2**20)), np.random.default_rng(0)
+    ordered = np.zeros((64, model.sites), np.uint8)
+    chains, changed = model.instance().chains("metropolis", model.T, ordered, rng), 0
+    for _ in range(400):
+        chains.load(ordered)
+        chains.advance(1)
+        changed += np.count_nonzero(chains.states().T)
+    assert changed == pytest.approx(200, abs=4 * 200**0.5)  # half of the proposals are a change
+
+
+@pytest.mark.parametrize("size", [17, 100, 333])
+def test_dense_glasses_decide_by_the_exact_field(size):
+    # Weak bonds among strong ones, which 16 bits cannot resolve. Cold spins follow their field.
+    rng = np.random.default_rng(size)
+    J = np.triu(rng.choice([-1, 1], (size, size)) + 1e-4 * rng.standard_normal((size, size)), 1)
+    h = np.full(size, 1.0 - size % 2)  # so that the strong bonds can cancel
+    instance = ss.Ising(graph=J, h=h).instance()
+    start = instance.start("random", np.arange(40), rng)
+    chains = instance.chains("metropolis", 1e-12, start, rng)
+    chains.advance(1)
+    found, spins, close = chains.states(), start.astype(float), 0
+    for site, row in enumerate(J + J.T):
+        field = spins @ row + h[site]
+        clear = np.abs(field) > 2e-5
+        assert np.array_equal(found[clear, site], np.sign(field[clear]))
+        spins[:, site], close = found[:, site], close + np.sum(clear & (np.abs(field) < 0.01))
+    assert close > 20
+
+
+@pytest.mark.parametrize("kind", [ss.Ising, ss.XY])
+def test_tempered_groups_keep_each_realization_apart(kind):
+    model = kind(L=4, couplings="gaussian", h=0.2 * (kind is ss.Ising))
+    settings = {"protocol": "tempering", "temperatures": [1, 2], "chains": 2, "samples": 6}
+    few, many = (
+        ss.sample(model, realizations=count, burn_in=400, **settings) for count in (2, 130)
+    )
+    assert np.array_equal(few.state, many.state[:2])
+    for k in 0, 9, 129:
+        energies = model.hamiltonian(many.state[k], realization=k)
+        assert np.allclose(many.energy[k] * 16, energies, atol=1e-4)
+        if kind is ss.XY:
+            assert np.allclose(many.stiffness[k] * 32, -energies, atol=1e-4)
 
 
 def test_identities_between_the_models():

@@ -18,42 +18,37 @@ SWEEPS_PER_HOUDAYER = 8
 
 
 class TileChains(Chains):
-    """Chains that a kernel moves 32 at a time."""
+    """Chains that a kernel moves 32 at a time. A sweep visits so many `links`."""
 
     def __init__(
-        self,
-        kind: Kind,
-        couplings: Couplings,
-        move: TileMove,
-        states: Array,
-        rng: np.random.Generator,
+        self, kind: Kind, links: int, move: TileMove, states: Array, rng: np.random.Generator
     ) -> None:
         self._kind, self._move, self._shape, self._elapsed = kind, move, states.shape, 0
-        count, sites = ceil_div(len(states), FLOAT_LANES), couplings.sites
-        self.stride = max(1, 2**26 // (count * (couplings.terms.size + 16 * sites)))
+        count, sites = ceil_div(len(states), FLOAT_LANES), states.shape[1]
+        self.stride = max(1, 2**26 // (count * (links + 16 * sites)))
         rows = dense.ROW * ceil_div(sites + 1, dense.ROW)
-        self._tiles = aligned_rows(kind.ghost.dtype.type, count, rows, len(kind.ghost))
-        self._tiles[:, sites:] = kind.ghost[:, None]
+        self.tiles = aligned_rows(kind.ghost.dtype.type, count, rows, len(kind.ghost))
+        self.tiles[:, sites:] = kind.ghost[:, None]
         self._generator = random.new_state(rng)
         self.load(states)
 
     def advance(self, sweeps: int) -> None:
-        self._move(self._tiles, self._generator, (self._elapsed, self._elapsed + sweeps))
+        self._move(self.tiles, self._generator, (self._elapsed, self._elapsed + sweeps))
         self._elapsed += sweeps
 
     def apply(self, move: TileMove) -> None:
         """One sweep of another move."""
-        move(self._tiles, self._generator, (0, 1))
+        move(self.tiles, self._generator, (1, 2))
 
     def states(self) -> Array:
         count, sites = self._shape
-        by_site = np.empty((sites, len(self._tiles) * FLOAT_LANES), self._kind.dtype)
-        tiles.read_states(self._kind.form, self._tiles, by_site)
+        by_site = np.empty((sites, len(self.tiles) * FLOAT_LANES), self._kind.dtype)
+        tiles.read_states(self._kind.form, self.tiles, by_site)
         return by_site[:, :count].T
 
     def load(self, states: Array) -> None:
         by_site = np.ascontiguousarray(states.T, self._kind.dtype)
-        tiles.write_states(self._kind.form, by_site, self._tiles)
+        tiles.write_states(self._kind.form, by_site, self.tiles)
 
 
 def swendsen_wang(kind: Kind, couplings: Couplings, T: float, chains: int) -> TileMove:

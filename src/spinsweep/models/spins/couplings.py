@@ -118,7 +118,9 @@ class Couplings:
         even = self.weights.ndim == 1 and (self.weights == J).all() and (self.field == h).all()
         return J if even and abs(h) <= STRONGEST_GRID_FIELD * abs(J) else 0.0
 
-    def grid(self, lattice: Lattice) -> Grid:
+    def grid(self, lattice: Lattice | None) -> Grid | None:
+        if not lattice or not self.only_coupling:
+            return None
         field: Any = np.float32(self.field[0] / self.only_coupling)
         return Grid(_neighbors(lattice), (0,) * lattice.cell.coordination, field)
 

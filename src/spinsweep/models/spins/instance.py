@@ -1,23 +1,37 @@
 """One realization of any spins on any graph, with unpacked states (chain, site)."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from spinsweep.base import variables
-from spinsweep.base.arrays import Array, pack_words, unpack_spins
+from spinsweep.base.arrays import Array, ceil_div, pack_words, unpack_spins
 from spinsweep.base.lattices import Lattice
 from spinsweep.base.model import Chains, Instance, Model
 from spinsweep.kernels import sums
 from spinsweep.models.spins import chains as moves
 from spinsweep.models.spins.couplings import Couplings, by_lane
 from spinsweep.models.spins.kinds import IsingSpins, Kind, Local, PlanarSpins
+from spinsweep.models.spins.lattice_model import LatticeModel
+from spinsweep.models.spins.strips import StripChains
+
+SHORTEST_WAVE = 64  # sites
 
 
 def sublattice_order(totals: Array) -> Array:
     """|Σ M_c exp(2 pi i c / n)| for n = 2 or 3, from (sublattice, component, chain) sums."""
     return np.sqrt(((totals - np.roll(totals, 1, axis=0)) ** 2).sum(axis=(0, 1)) / 2)
+
+
+@lru_cache(maxsize=8)
+def _visiting_order(lattice: Lattice) -> Array:
+    """The same as one sublattice after the other, but each follows a layer behind, in cache."""
+    thickness = lattice.sites // lattice.length
+    layer = np.arange(lattice.sites) // (thickness * ceil_div(SHORTEST_WAVE, thickness))
+    time = layer + lattice.colors + (layer[-1] + 1) * (layer < lattice.colors)
+    return np.lexsort((lattice.colors, time)).astype(np.uint32)
 
 
 def _by_site(states: Array) -> Array:
@@ -46,9 +60,15 @@ class SpinInstance(Instance):
             return moves.WolffChains(kind, couplings, T, states, rng)
         if method == "swendsen_wang":
             move = moves.swendsen_wang(kind, couplings, T, count)
-            return moves.TileChains(kind, couplings, move, states, rng)
-        setting = Local(method, T, T / self._field_scale, couplings, self._lattice, count)
-        local = moves.TileChains(kind, couplings, kind.sweep(setting), states, rng)
+            return moves.TileChains(kind, couplings.terms.size, move, states, rng)
+        lattice, model = self._lattice, self._model
+        order = _visiting_order(lattice) if lattice else np.arange(self._sites, dtype=np.uint32)
+        warmth, grid = T / self._field_scale, couplings.grid(lattice)
+        setting = Local(method, T, warmth, couplings, order, grid, count)
+        strips = model.strips(method, count) if isinstance(model, LatticeModel) else 1
+        if lattice and grid and strips > 1:
+            return StripChains(kind, setting, lattice, strips, states, rng)
+        local = moves.TileChains(kind, couplings.terms.size, kind.sweep(setting), states, rng)
         if method == "hybrid":
             return moves.Hybrid(local, moves.swendsen_wang(kind, couplings, T, count))
         if method == "houdayer":

@@ -6,27 +6,16 @@ Methods take states as (site, chain), and those that measure take them in their 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from spinsweep.base.arrays import FLOAT_LANES, Array, ceil_div
-from spinsweep.base.lattices import Lattice
 from spinsweep.kernels import clusters, dense, single_cluster, spins, sums, tiles
 from spinsweep.models.spins.couplings import Couplings, aligned_rows
 
 TileMove = Callable[[Array, Array, tiles.Span], None]  # takes the tiles and a generator
-SHORTEST_WAVE = 64  # sites
-
-
-@lru_cache(maxsize=8)
-def _visiting_order(lattice: Lattice) -> Array:
-    """The same as one sublattice after the other, but each follows a layer behind, in cache."""
-    thickness = lattice.sites // lattice.length
-    layer = np.arange(lattice.sites) // (thickness * ceil_div(SHORTEST_WAVE, thickness))
-    time = layer + lattice.colors + (layer[-1] + 1) * (layer < lattice.colors)
-    return np.lexsort((lattice.colors, time)).astype(np.uint32)
 
 
 class Local(NamedTuple):
@@ -36,22 +25,15 @@ class Local(NamedTuple):
     T: float
     warmth: float  # T over a site's typical field
     couplings: Couplings
-    lattice: Lattice | None
+    order: Array
+    grid: tiles.Grid | None
     chains: int
 
-    @property
-    def on_grid(self) -> bool:
-        return bool(self.lattice and self.couplings.only_coupling)
-
-    def sweep(self, rule: Any, on_grid: bool = False) -> TileMove:
-        couplings, lattice = self.couplings, self.lattice
-        order = _visiting_order(lattice) if lattice else np.arange(couplings.sites, dtype=np.uint32)
-        if lattice and on_grid:
-            beta = couplings.beta(self.T, couplings.only_coupling)
-            return partial(spins.sweep, rule, couplings.grid(lattice), order, beta)
-        return partial(
-            spins.sweep, rule, couplings.links(self.chains), order, couplings.beta(self.T)
-        )
+    def sweep(self, rule: Any, grid: tiles.Grid | None = None) -> TileMove:
+        couplings = self.couplings
+        graph = grid or couplings.links(self.chains)
+        beta = couplings.beta(self.T, couplings.only_coupling if grid else None)
+        return partial(spins.sweep, rule, graph, self.order, beta)
 
 
 class Kind(ABC):
@@ -188,14 +170,14 @@ class PottsSpins(Kind):
     def sweep(self, local: Local) -> TileMove:
         if local.method == "heat_bath":
             return local.sweep(spins.DrawColor(aligned_rows(np.float32, self.q)))
-        if not local.on_grid:
+        if not local.grid:
             return local.sweep(spins.Recolor(self.q))
         J, h = local.couplings.only_coupling, local.couplings.field[0]
         cost = abs(J) * (np.arange(2 * spins.LEVEL) - spins.LEVEL) + np.array([[0], [-h], [h]])
         with np.errstate(over="ignore"):
             chances = np.exp(np.maximum(0, cost) / -local.T)
         rule = spins.CountedRecolor(self.q, 1 if J > 0 else -1, bool(h), _digits(chances))
-        return local.sweep(rule, on_grid=True)
+        return local.sweep(rule, local.grid)
 
     def cluster_form(self, couplings: Couplings) -> Any:
         return clusters.FreeColors(self.q) if couplings.weights.min() >= 0 else self.form
@@ -286,8 +268,8 @@ class ClockSpins(PlanarSpins):
         steps = max(1, min(self.q // 2, round(self.q * self.reach(local.warmth))))
         if local.method == "heat_bath":
             scores = aligned_rows(np.float32, self.q)
-            return local.sweep(spins.DrawHour(self.form, scores), local.on_grid)
-        return local.sweep(spins.Tick(self.form, steps), local.on_grid)
+            return local.sweep(spins.DrawHour(self.form, scores), local.grid)
+        return local.sweep(spins.Tick(self.form, steps), local.grid)
 
     def random(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         return rng.integers(self.q, size=shape, dtype=np.uint8)
@@ -322,7 +304,7 @@ class XYSpins(PlanarSpins):
         reach = min(2.0, math.tan(0.9 * math.pi * self.reach(local.warmth)))
         t = (np.arange(spins.STEPS) - (spins.STEPS - 1) / 2) * (2 * reach / spins.STEPS)
         steps = (np.array([-2 * t * t, 2 * t]) / (1 + t * t)).astype(np.float32)
-        return local.sweep(spins.Turn(steps, local.method != "metropolis"), local.on_grid)
+        return local.sweep(spins.Turn(steps, local.method != "metropolis"), local.grid)
 
     def random(self, rng: np.random.Generator, shape: tuple[int, int]) -> Array:
         return self.wrap(rng.random(shape, np.float32) * math.tau)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from spinsweep.models.spins.kinds import Kind
 
 CLUSTER_METHODS = "swendsen_wang", "wolff"
+FEWEST_CUT = 2**14  # sites, below which spare chains cost less than strips
 GROUP_BONDS = 2**18  # in all the chains of a tempered group
 
 
@@ -208,7 +209,16 @@ class LatticeModel(Model):
         replicas, group = FLOAT_LANES, 1
         if self.disorder and request.protocol == "tempering":
             replicas, group = self._share_lanes(request.chains or FLOAT_LANES)
-        return Moves(method, start, witness, replicas, request.chains, replicas, group)
+        multiple = replicas // self.strips(method, request.chains or FLOAT_LANES)
+        return Moves(method, start, witness, replicas, request.chains, multiple, group)
+
+    def strips(self, method: str, chains: int) -> int:
+        """Into how many local moves cut the lattice, so that few chains fill the lanes."""
+        plain = self.plain_coupling and isinstance(self.h, float) and self.sites >= FEWEST_CUT
+        if not plain or not self.L or method not in ("metropolis", "overrelaxation"):
+            return 1
+        fitting = (count for count in (32, 16, 8, 4) if self.L % count == 0 and 2 * count <= self.L)
+        return next((count for count in fitting if count * chains <= FLOAT_LANES), 1)
 
     def _share_lanes(self, chains: int) -> tuple[int, int]:
         """Replicas and realizations that keep the kernels busier than Python between swaps."""
@@ -230,7 +240,7 @@ class LatticeModel(Model):
 
     def cost(self, method: str, chains: int) -> Cost:
         sites, links, length = self.sites, 2 * self.bond_count, self.correlation_guess()
-        lanes = FLOAT_LANES * ceil_div(chains, FLOAT_LANES)
+        lanes = FLOAT_LANES * ceil_div(chains, FLOAT_LANES) / self.strips(method, chains)
         memory = 100 * (sites + links) + 60.0 * lanes * sites
         if self.disorder and lanes * links < 2 * GROUP_BONDS:
             memory += 12.0 * lanes * links
