@@ -57,5 +57,5 @@ def tempering() -> Row:
 
 def annealing() -> Iterator[Row]:
     yield sk(256, 2000, 64, 0, 25)
-    yield sk(700, 1000, 64, 0.002, 2)
+    yield sk(500, 1000, 64, 0.002, 2)
     yield tempering()

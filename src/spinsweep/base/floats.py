@@ -208,6 +208,34 @@ def look_up(_: Any, tables: Any, row: Any, keys: Any) -> Any:
     return _LaneType(tables.dtype)(tables, types.intp, keys), build
 
 
+def _halves(builder: Any, lanes: Any) -> list[Any]:
+    return [_pick(builder, lanes, lanes, range(first, first + 16)) for first in (0, 16)]
+
+
+_SIXTEEN = ir.VectorType(_I32, 16)([16] * 16)
+
+
+@intrinsic
+def fold(_: Any, x: Any) -> Any:
+    """int32 lanes from 0 to 2¹⁵ as int16, in an order that takes no shuffle to make or to undo."""
+
+    def build(c: Any, b: Any, s: Any, a: Any) -> Any:
+        low, high = _halves(b, a[0])
+        return b.bitcast(b.or_(low, b.shl(high, _SIXTEEN)), c.get_value_type(s.return_type))
+
+    return _LaneType(types.int16)(_LaneType(types.int32)), build
+
+
+@intrinsic
+def unfold(_: Any, x: Any) -> Any:
+    def build(c: Any, b: Any, s: Any, a: Any) -> Any:
+        pairs = b.bitcast(a[0], _SIXTEEN.type)
+        low, high = (b.ashr(part, _SIXTEEN) for part in (b.shl(pairs, _SIXTEEN), pairs))
+        return _pick(b, low, high, range(FLOAT_LANES))
+
+    return _LaneType(types.int32)(_LaneType(types.int16)), build
+
+
 @intrinsic
 def to_shorts(_: Any, bits: Any) -> Any:
     """A vector of 512 bits as uint16."""

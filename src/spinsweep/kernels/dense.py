@@ -17,13 +17,15 @@ from spinsweep.base.floats import (
     cast,
     fetch,
     fma,
+    fold,
     full,
     look_up,
     put,
+    unfold,
     where,
 )
 from spinsweep.base.jit import inlined, kernel
-from spinsweep.base.vector import registers
+from spinsweep.base.vector import registers, trailing_zeros
 from spinsweep.kernels.random import STATE, resume, suspend
 from spinsweep.kernels.spins import flip_allowance
 from spinsweep.kernels.tiles import ONE, Span
@@ -49,6 +51,7 @@ class Tables(NamedTuple):
 class Room(NamedTuple):
     keys: Array  # (tile, group, 32): the states of the groups
     allowances: Array  # (BATCH, 32)
+    fields: Array  # (GROUP, 32)
 
 
 @kernel
@@ -74,7 +77,7 @@ def _four(rows: Array, row: int) -> Four:
 def _put_key(spins: Four, group: int, keys: Array) -> None:
     key = full(group % 2 * STATES + 7.5)
     key = fma(spins[0], 0.5, key + spins[1]) + fma(spins[2], 2, spins[3] * 4)
-    put(keys, group, cast(key, np.int16))
+    put(keys, group, fold(cast(key, np.int32)))
 
 
 @inlined
@@ -83,72 +86,85 @@ def _add_row(fields: Array, row: int, even: Lanes, odd: Lanes, total: Lanes) -> 
 
 
 @inlined
-def _add(total: Floats, part: Lanes, share: float) -> Floats:
-    return fma(cast(part, np.float32), share, total)
-
-
-@inlined
-def _gather(fields: Array, keys: Array, first: int, share: float, sums: Four) -> Four:
-    """Add a share of the fields from the table's rows that begin with `first`."""
-    rows = len(keys) >> 1
+def _rough_fields(tables: Tables, keys: Array, group: int) -> Four:
+    fields, rows = tables.fields, len(keys) >> 1
+    first, site, h = group * rows, GROUP * group, tables.field
+    w = x = y = z = cast(0, np.int32)
     for begin in range(0, rows, RUN):
         a = b = c = d = cast(0, np.int16)
         for row in range(begin, min(begin + RUN, rows)):
             even, odd, at = fetch(keys, 2 * row), fetch(keys, 2 * row + 1), GROUP * (first + row)
             a, b = _add_row(fields, at, even, odd, a), _add_row(fields, at + 1, even, odd, b)
             c, d = _add_row(fields, at + 2, even, odd, c), _add_row(fields, at + 3, even, odd, d)
-        sums = (
-            _add(sums[0], a, share),
-            _add(sums[1], b, share),
-            _add(sums[2], c, share),
-            _add(sums[3], d, share),
-        )
-    return sums
+        w, x, y, z = w + unfold(a), x + unfold(b), y + unfold(c), z + unfold(d)
+    return (
+        cast(w, np.float32) + h[site],
+        cast(x, np.float32) + h[site + 1],
+        cast(y, np.float32) + h[site + 2],
+        cast(z, np.float32) + h[site + 3],
+    )
 
 
 @inlined
-def _flip(spin: Floats, field: Floats, allowance: Floats, scale: float) -> tuple[Floats, Floats]:
-    """The spin's change, and by how much the field would have to be off for another outcome."""
+def _fine_field(tables: Tables, keys: Array, group: int, place: int) -> Floats:
+    rows, total = len(keys) >> 1, cast(0, np.int32)
+    for row in range(rows):
+        at = GROUP * ((len(keys) + group) * rows + row) + place
+        even, odd = fetch(keys, 2 * row), fetch(keys, 2 * row + 1)
+        total = total + unfold(_add_row(tables.fields, at, even, odd, cast(0, np.int16)))
+    return cast(total, np.float32) * (1 / FINE)
+
+
+@inlined
+def _flip(
+    spin: Floats, field: Floats, allowance: Floats, scale: float, error: float
+) -> tuple[Floats, bool]:
+    """The spin's change, and whether such an error in the field could alter it in any chain."""
     excess = fma(field, spin, allowance * -scale)
-    return where(excess < 0, spin * -2, 0), abs(excess)
+    return where(excess < 0, spin * -2, 0), as_word(abs(excess) < error) != 0
 
 
 @inlined
 def _decide(
-    tables: Tables, site: int, spins: Four, fields: Four, allowances: Four, scales: Array
-) -> tuple[Four, Floats]:
-    """A group's new spins, and the least of their margins."""
-    J, (j, k, m) = tables.within, (site + ONE, site + np.uint64(2), site + np.uint64(3))
-    a, margin_a = _flip(spins[0], fields[0], allowances[0], scales[site])
-    b, margin_b = _flip(spins[1], fma(a, J[j, 0], fields[1]), allowances[1], scales[j])
+    J: Array, i: int, spins: Four, fields: Four, allowances: Four, scales: Array, error: float
+) -> tuple[Four, int]:
+    """A group's new spins, and a bit for each that is in doubt."""
+    j, k, m = i + ONE, i + np.uint64(2), i + np.uint64(3)
+    a, doubt_a = _flip(spins[0], fields[0], allowances[0], scales[i], error)
+    b, doubt_b = _flip(spins[1], fma(a, J[j, 0], fields[1]), allowances[1], scales[j], error)
     field = fma(b, J[k, 1], fma(a, J[k, 0], fields[2]))
-    c, margin_c = _flip(spins[2], field, allowances[2], scales[k])
+    c, doubt_c = _flip(spins[2], field, allowances[2], scales[k], error)
     field = fma(c, J[m, 2], fma(b, J[m, 1], fma(a, J[m, 0], fields[3])))
-    d, margin_d = _flip(spins[3], field, allowances[3], scales[m])
+    d, doubt_d = _flip(spins[3], field, allowances[3], scales[m], error)
     new = spins[0] + a, spins[1] + b, spins[2] + c, spins[3] + d
-    return new, min(min(min(margin_a, margin_b), margin_c), margin_d)
+    return new, doubt_a + 2 * doubt_b + 4 * doubt_c + 8 * doubt_d
+
+
+@inlined
+def _put_four(rows: Array, row: int, values: Four) -> None:
+    put(rows, row, values[0])
+    put(rows, row + 1, values[1])
+    put(rows, row + 2, values[2])
+    put(rows, row + 3, values[3])
 
 
 @inlined
 def _update_group(
     tables: Tables, room: Room, tile: Array, k: int, group: int, used: int, scales: Array
 ) -> None:
-    keys, site, h = room.keys[k], GROUP * group, tables.field
-    groups, rows = len(keys), len(keys) >> 1
-    fields = full(h[site]), full(h[site + 1]), full(h[site + 2]), full(h[site + 3])
-    fields = _gather(tables.fields, keys, group * rows, 1.0, fields)
-    new, margin = _decide(
-        tables, np.uint64(site), _four(tile, site), fields, _four(room.allowances, used), scales
-    )
-    if as_word(margin < 0.51 * groups):  # rounding moved each look-up by at most a half
-        fields = _gather(tables.fields, keys, (groups + group) * rows, 1 / FINE, fields)
-        new, _ = _decide(
-            tables, np.uint64(site), _four(tile, site), fields, _four(room.allowances, used), scales
-        )
-    put(tile, site, new[0])
-    put(tile, site + 1, new[1])
-    put(tile, site + 2, new[2])
-    put(tile, site + 3, new[3])
+    keys, site, refined = room.keys[k], GROUP * group, 0
+    error = np.float32(0.51 * len(keys))  # rounding moved each look-up by at most a half
+    _put_four(room.fields, 0, _rough_fields(tables, keys, group))
+    while True:
+        spins, fields = _four(tile, site), _four(room.fields, 0)
+        limits = _four(room.allowances, used)
+        new, doubts = _decide(tables.within, np.uint64(site), spins, fields, limits, scales, error)
+        if not doubts & ~refined:
+            break
+        place = np.int64(trailing_zeros(doubts & ~refined))
+        put(room.fields, place, fetch(room.fields, place) + _fine_field(tables, keys, group, place))
+        refined |= 1 << place
+    _put_four(tile, site, new)
     _put_key(new, group, keys)
 
 

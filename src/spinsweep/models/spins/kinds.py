@@ -115,7 +115,8 @@ class IsingSpins(Kind):
             keys = aligned_rows(
                 np.int16, ceil_div(local.chains, FLOAT_LANES), tables.fields.shape[1]
             )
-            room = dense.Room(keys, aligned_rows(np.float32, dense.BATCH))
+            rows = aligned_rows(np.float32, dense.BATCH + dense.GROUP)
+            room = dense.Room(keys, rows[: dense.BATCH], rows[dense.BATCH :])
             return partial(dense.sweep, tables, heat_bath, room, couplings.beta(local.T))
         return local.sweep(spins.Flip(heat_bath, (0,) * (couplings.terms.shape[1] - 1)))
 

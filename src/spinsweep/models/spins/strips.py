@@ -43,11 +43,11 @@ class StripChains(Chains):
     def _copy_edges(self) -> None:
         layer, (end, rows) = self._layer, self._edges
         tile = self._lanes.tiles[0]
-        tile = tile.reshape(*tile.shape[:2], -1, self._strips)
-        tile[:layer] = np.roll(tile[end - layer : end], 1, axis=-1)
-        tile[end:rows] = np.roll(tile[layer : 2 * layer], -1, axis=-1)
+        tile = tile.reshape(*tile.shape[:2], self._strips, -1)
+        tile[:layer] = np.roll(tile[end - layer : end], 1, axis=2)
+        tile[end:rows] = np.roll(tile[layer : 2 * layer], -1, axis=2)
         if not self._periodic:
-            tile[:layer, ..., 0] = tile[end:rows, ..., -1] = self._kind.ghost[:, None]
+            tile[:layer, :, 0] = tile[end:rows, :, -1] = self._kind.ghost[:, None]
 
     def advance(self, sweeps: int) -> None:
         for _ in range(sweeps):
@@ -57,9 +57,12 @@ class StripChains(Chains):
             self._lanes.apply(self._halves[1])
 
     def states(self) -> Array:
-        lanes = self._lanes.states()[: self._count * self._strips, self._layer : self._edges[0]]
-        return lanes.reshape(self._count, -1)
+        lanes = self._lanes.states().T[self._layer : self._edges[0]]
+        # All chains of a site as one item, which NumPy moves many times faster.
+        by_site = lanes.view(f"V{lanes[0].nbytes // self._strips}").T.copy()
+        return by_site.reshape(-1, 1).view(lanes.dtype)[:, : self._count].T
 
     def load(self, states: Array) -> None:
-        own = states.reshape(self._count * self._strips, -1)
-        self._lanes.load(np.pad(own, ((0, FLOAT_LANES - len(own)), (self._layer, self._layer))))
+        own = states.reshape(self._count, self._strips, -1).swapaxes(0, 1)
+        room = (0, 0), (0, FLOAT_LANES // self._strips - self._count), (self._layer, self._layer)
+        self._lanes.load(np.pad(own, room).reshape(FLOAT_LANES, -1))
