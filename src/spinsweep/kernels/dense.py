@@ -5,7 +5,7 @@ most moves for certain; for the others, a second table adds what rounding left o
 group gather their fields together, from rows that stay in cache for all tiles.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -161,7 +161,7 @@ def _update_group(
         new, doubts = _decide(tables.within, np.uint64(site), spins, fields, limits, scales, error)
         if not doubts & ~refined:
             break
-        place = np.int64(trailing_zeros(doubts & ~refined))
+        place: Any = np.int64(trailing_zeros(doubts & ~refined))
         put(room.fields, place, fetch(room.fields, place) + _fine_field(tables, keys, group, place))
         refined |= 1 << place
     _put_four(tile, site, new)
