@@ -167,22 +167,46 @@ def nearest(_: Any, x: Any) -> Any:
     return x(x), lambda c, b, s, a: _call(b, "llvm.roundeven", a[0])
 
 
-def _has_avx512(context: Any) -> bool:
-    """Then some instructions are named, which LLVM would find only within one block of code."""
-    return "+avx512bw" in context.codegen().magic_tuple()[2]
+def _has(context: Any, feature: str) -> bool:
+    """Some instructions are named where they exist, since LLVM does not find them by itself."""
+    return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
 
 
 def _x86(builder: Any, name: str, *values: Any) -> Any:
     kind = ir.FunctionType(values[0].type, [value.type for value in values])
-    name = f"llvm.x86.avx512.{name}.512"
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}")
+    return builder.call(function, values)
+
+
+def _permute_avx2(b: Any, table: Any, places: Any) -> Any:
+    """An instruction reaches eight entries, and a place's next bits choose among such eights."""
+    kind, halves = places.type, []
+    table, count = b.bitcast(table, kind), kind.count // 2
+    for first in 0, count:
+        own = _pick(b, places, places, range(first, first + count))
+        half, octets, found = own.type, ir.VectorType(ir.IntType(8), 32), []
+        for start in range(0, kind.count, 8):
+            eight = _pick(b, table, table, (start + k % 8 for k in range(count)))
+            if kind.element == _I32:
+                found.append(_x86(b, "avx2.permd", eight, own))
+                continue
+            pairs = b.add(b.mul(b.and_(own, half(7)), half(0x0202)), half(0x0100))
+            picked = _x86(b, "avx2.pshuf.b", b.bitcast(eight, octets), b.bitcast(pairs, octets))
+            found.append(b.bitcast(picked, half))
+        for bit in (8, 16)[: len(found) // 2]:
+            upper = b.icmp_unsigned("!=", b.and_(own, half(bit)), half(0))
+            found = [b.select(upper, found[k + 1], found[k]) for k in range(0, len(found), 2)]
+        halves += found
+    return _pick(b, halves[0], halves[1], range(kind.count))
 
 
 def _permute(context: Any, b: Any, table: Any, places: Any) -> Any:
     kind = table.type
-    if _has_avx512(context):
+    if _has(context, "avx512bw"):
         suffix = {"float": "sf", "i32": "si", "i16": "hi"}[str(kind.element)]
-        return _x86(b, f"permvar.{suffix}", table, places)
+        return _x86(b, f"avx512.permvar.{suffix}.512", table, places)
+    if _has(context, "avx2"):
+        return b.bitcast(_permute_avx2(b, table, places), kind)
     places, found = b.and_(places, places.type([kind.count - 1] * kind.count)), kind(None)
     for lane in map(_I32, range(kind.count)):
         entry = b.extract_element(table, b.extract_element(places, lane))
@@ -259,8 +283,8 @@ def high_product(_: Any, x: Any, factor: Any) -> Any:
     """The upper half of the product of unsigned lanes and a scalar."""
 
     def build(c: Any, b: Any, s: Any, a: Any) -> Any:
-        if x.element == types.uint16 and _has_avx512(c):
-            return _x86(b, "pmulhu.w", *_as_lanes(c, b, s.args, a))
+        if x.element == types.uint16 and _has(c, "avx512bw"):
+            return _x86(b, "avx512.pmulhu.w.512", *_as_lanes(c, b, s.args, a))
         wide = ir.VectorType(ir.IntType(2 * x.element.bitwidth), FLOAT_LANES)
         product = b.mul(*(b.zext(lanes, wide) for lanes in _as_lanes(c, b, s.args, a)))
         return b.trunc(b.lshr(product, _spread(b, wide.element(x.element.bitwidth))), a[0].type)
