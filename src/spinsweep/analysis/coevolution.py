@@ -96,7 +96,7 @@ class Coevolution(Analysis):
         shaken = model.decode(samples["state"][ended])
         shaken[np.arange(len(shaken)), rng.integers(model.sites, size=len(shaken))] ^= 1
         avalanches = land.chains("", 0, shaken, rng)
-        avalanches.run(limit, samples.tick)
+        avalanches.run(limit, samples.tick, avalanches.sweep_seconds)
         means = {
             "settled": ended,
             "nash_fraction": ends[:, None] <= times,

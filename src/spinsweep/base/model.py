@@ -14,6 +14,7 @@ import numpy as np
 from spinsweep.base.arrays import Array, ceil_div
 from spinsweep.base.errors import InputError
 from spinsweep.base.keys import stream
+from spinsweep.base.progress import Tick
 from spinsweep.base.validation import Positive, Validated
 from spinsweep.base.variables import Variable
 
@@ -76,6 +77,15 @@ class Chains(ABC):
     @abstractmethod
     def load(self, states: Array) -> None:
         """Go on from other states."""
+
+    def run(self, sweeps: int, tick: Tick, sweep_seconds: float) -> None:
+        """Advance stride by stride, unless they rest, where no checkpoint or swap comes between."""
+        for done in range(0, max(1, sweeps), self.stride):
+            if self.at_rest():
+                return
+            stride = min(self.stride, sweeps - done)
+            self.advance(stride)
+            tick(stride * sweep_seconds)
 
     def series(self, gaps: list[int]) -> Array | None:
         """Advance by each gap, and return the states after each, one set after another.

@@ -72,10 +72,7 @@ class Annealing:
             lowest = instance.energy(best)
             for T, sweeps in self._schedule:
                 chains = instance.chains(method, T, states, rng)
-                for done in range(0, sweeps, chains.stride):
-                    stride = min(chains.stride, sweeps - done)
-                    chains.advance(stride)
-                    tick(stride * sweep_seconds * len(states))
+                chains.run(sweeps, tick, sweep_seconds * len(states))
                 states = chains.states()
                 if T / scale > HOTTEST_KEPT:
                     continue

@@ -15,7 +15,7 @@ class _Genotypes(Chains):
     def __init__(
         self, wiring: landscapes.Wiring, states: Array, rng: np.random.Generator, seconds: float
     ) -> None:
-        self._wiring, self._seconds = wiring, seconds  # of a sweep
+        self._wiring, self.sweep_seconds = wiring, seconds
         self.stride = max(1, int(STRIDE_SECONDS / max(seconds, 1e-9)))
         self._genotypes = np.array(states, np.uint8, order="C")
         self._counters = rng.bit_generator.random_raw(len(states))
@@ -32,14 +32,6 @@ class _Genotypes(Chains):
 
     def retire(self, first: int) -> None:
         self.resting[first:] = True
-
-    def run(self, sweeps: int, tick: Tick) -> None:
-        """Advance, outside the samplers."""
-        for done in range(0, max(1, sweeps), self.stride):
-            if self.at_rest():
-                return
-            self.advance(min(self.stride, sweeps - done))
-            tick(min(self.stride, sweeps - done) * self._seconds)
 
 
 class Thermal(_Genotypes):
@@ -109,6 +101,6 @@ class Coevolution(_Genotypes):
         """(run, time, species): the fitness after so many generations."""
         found = []
         for gap in np.diff(times, prepend=0).tolist():
-            self.run(gap, tick)
+            self.run(gap, tick, self.sweep_seconds)
             found.append(landscapes.fitness(self._wiring, self._genotypes, self.moves.shape[1]))
         return np.stack(found, axis=1)

@@ -65,7 +65,7 @@ def walks(model: NK, given: ArrayLike, seed: int, realization: int) -> xr.Datase
         require_memory(20.0 * len(starts) * longest, "these trajectories")
         chains, cost = Walks(model, land.wiring, starts, rng, longest), model.walk_cost(len(starts))
         with Progress("walks", cost.sweep_seconds * cost.tau) as progress:
-            chains.run(2**62, progress.advance)
+            chains.run(2**62, progress.advance, cost.sweep_seconds)
         longest = int(chains.lengths.max())
     genes = np.pad(chains.paths, ((0, 0), (1, 0)), constant_values=-1)
     along = fitness_along(land.wiring, starts, chains.paths)
