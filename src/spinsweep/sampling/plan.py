@@ -65,7 +65,7 @@ def pilot_key(batch: Batch) -> str:
 
 def pilot_seconds(batch: Batch) -> float:
     recipe, moves = batch.recipe, batch.recipe.moves
-    chains, total = moves.width * moves.group, 0.01
+    chains, total = moves.width * moves.group, 0.04 * len(batch.ladder) - 0.03  # watching
     for method in moves.method, moves.witness:
         costs = [model.cost(method, chains) for model in batch.ladder]
         sweeps = 2 * FIRST_STRETCH + (30 if chains > 100 else 80) * max(cost.tau for cost in costs)
