@@ -141,11 +141,13 @@ class Couplings:
         matrix = np.bincount(places, self.weights / self.scale, size**2).reshape(size, size)
         matrix = matrix + matrix.T
         runs = np.add.reduceat(np.abs(matrix), range(0, size, dense.RUN * dense.ROW), axis=1)
-        # Powers of two keep whole couplings exact, and no run's sum can overflow.
-        units = np.ldexp(1.0, np.frexp(1.001 * runs.max(axis=1) + 1e-20)[1] - 15)
+        # No run's sum can overflow, and simple fractions of the largest coupling stay exact.
+        steps = 120 * np.floor(32_700 / 120 / (runs.max(axis=1) + 1e-20))
         fields = aligned_rows(np.int16, 2, groups, rows, dense.GROUP)
-        matrix = matrix / units[:, None]
+        matrix = matrix * steps[:, None]
         dense.fill_fields(matrix, fields)
         within = matrix.reshape(size, groups, -1)[range(size), np.arange(size) // dense.GROUP]
-        field = np.pad(self.field / self.scale, (0, size - sites)) / units
-        return dense.Tables(fields, *(part.astype(np.float32) for part in (within, field, units)))
+        field = np.pad(self.field / self.scale, (0, size - sites)) * steps
+        return dense.Tables(
+            fields, *(part.astype(np.float32) for part in (within, field, 1 / steps))
+        )
