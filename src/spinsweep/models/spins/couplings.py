@@ -146,6 +146,7 @@ class Couplings:
         fields = aligned_rows(np.int16, 2, groups, rows, dense.GROUP)
         matrix = matrix * steps[:, None]
         dense.fill_fields(matrix, fields)
+        fields.flags.writeable = False  # so that checkpoints leave it out
         within = matrix.reshape(size, groups, -1)[range(size), np.arange(size) // dense.GROUP]
         field = np.pad(self.field / self.scale, (0, size - sites)) * steps
         return dense.Tables(
