@@ -101,26 +101,28 @@ def default_config() -> Iterator[Figure]:
 
 
 def paper_study(**changes: Any) -> dict[str, Any]:
-    """The BID paper's 49 temperatures at L = 100."""
+    """The BID paper's square lattice, with other values of some parameters."""
     config = YAML().load(ROOT / "config/papers/ising_square.yaml")
-    config["studies"]["square"]["params"].update({"L": 100, **changes})
+    config["studies"]["square"]["params"].update(changes)
     return config
 
 
-def two_cores() -> Iterator[Figure]:
-    with folder_with(paper_study(T=[1.5, 2.27, 4])) as folder:
+def two_cores(what: str, **changes: Any) -> Iterator[Figure]:
+    with folder_with(paper_study(L=100, T=[1.5, 2.27, 4])) as folder:
         seconds(RUN, folder)  # which compiles
     times, tables = [], set()
     for cores, words in (1, "one core"), (2, "two cores"):
-        with folder_with(paper_study()) as folder:
+        with folder_with(paper_study(**changes)) as folder:
             times.append(seconds(RUN, folder, cores))
-            tables.add((folder / "results/square/bid.csv").read_bytes())
-            chunks = folder.glob("results/square/samples.zarr/*/state/c.*")
-            bits = 8 * sum(chunk.stat().st_size for chunk in chunks) / (49 * 5000 * 100**2)
-        yield Figure(f"the BID paper's L = 100 study, {words}", times[-1], " s")
+            study = folder / "results/square"
+            tables.add((study / "bid.csv").read_bytes())
+            stored = sum(chunk.stat().st_size for chunk in study.glob("samples.zarr/*/state/c.*"))
+            groups = xr.open_datatree(study / "samples.zarr", engine="zarr").leaves
+            spins = sum(group["chain"].size * group.attrs["sites"] for group in groups)
+        yield Figure(f"the BID paper's study, {what}, {words}", times[-1], " s")
     assert len(tables) == 1
     yield Figure("two cores against one", times[0] / times[1], "×", least=1.8)
-    yield Figure("its stored states, per spin", bits, " bits", 1.05)
+    yield Figure("its stored states, per spin", 8 * stored / spins, " bits", 1.05)
 
 
 def _watched_run(points: int, cores: int) -> tuple[float, float]:
@@ -160,7 +162,8 @@ def main() -> int:
     groups = {
         "starting": starting,
         "default_config": default_config,
-        "two_cores": two_cores,
+        "two_cores": lambda: two_cores("L = 100", L=100),
+        "two_cores_whole": lambda: two_cores("L = 30 to 100"),
         "many_points": lambda: many_points(arguments.points, arguments.cores),
     }
     parser = argparse.ArgumentParser(description=__doc__)
