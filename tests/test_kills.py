@@ -51,7 +51,7 @@ def test_kills_at_random_moments(here, command, write_config):
     launchers = [["spinsweep", "run", name], ["snakemake", "--configfile", name]]
     chance, kills, struck = random.Random(0), Counter(), Counter()
 
-    while kills.total() - kills["Ctrl-C"] < KILLS:
+    while kills.total() - kills["Ctrl-C"] < KILLS or set(kills) != set(VICTIMS):
         shutil.rmtree("results", ignore_errors=True)
         last, code = kills.total() + KILLS_IN_A_ROUND, None
         while code != 0:
@@ -76,6 +76,5 @@ def test_kills_at_random_moments(here, command, write_config):
         assert digest("results/s") == digest("reference/s")
         assert digest("results/glass") == digest("reference/glass")
         assert command("spinsweep", "verify", name).returncode == 0
-    assert set(kills) == set(VICTIMS)
     assert len(struck) > 3
     print("survived", dict(kills), "by the number of finished stages:", sorted(struck.items()))

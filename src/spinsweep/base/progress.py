@@ -17,6 +17,12 @@ QUIET_SECONDS = 1.5  # shorter work shows nothing
 LINE_SECONDS = 5.0
 
 
+def say(line: str) -> None:
+    """On a terminal it replaces the bar of any other stage, which is then drawn below it."""
+    sys.stderr.write("\r\x1b[2K" * sys.stderr.isatty() + line + "\n")  # whole, amid other writers
+    sys.stderr.flush()
+
+
 class Progress:
     """Counts work toward an estimated total. Any thread may advance it."""
 
@@ -51,7 +57,7 @@ class Progress:
                 self._draw(share, left)
             elif now - self._printed >= max(LINE_SECONDS, elapsed / 20):
                 self._printed = now
-                print(f"{self._label}: {share:.0%}, {left}", file=sys.stderr, flush=True)
+                say(f"{self._label}: {share:.0%}, {left}")
 
     def _draw(self, share: float, left: str) -> None:
         if self._bar is None:

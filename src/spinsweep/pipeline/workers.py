@@ -1,6 +1,5 @@
 """A run's way to its Dask workers, and the check that they fit the run."""
 
-import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 
 from spinsweep.base.errors import SpinsweepError
 from spinsweep.base.machine import duration_text, usable_cores
+from spinsweep.base.progress import say
 from spinsweep.base.version import code_version
 from spinsweep.pipeline.cluster_settings import Cluster
 from spinsweep.store.folder import Folder
@@ -96,8 +96,7 @@ class Arrivals:
                 )
             elif alone >= min(3 * announced, announced + 600):
                 announced = alone
-                waited = duration_text(alone)
-                print(f"Waiting for a worker, for {waited} so far.", file=sys.stderr, flush=True)
+                say(f"Waiting for a worker, for {duration_text(alone)} so far.")
 
 
 class Workers:

@@ -25,6 +25,7 @@ from typing import Any
 import psutil
 
 from spinsweep.base.errors import SpinsweepError
+from spinsweep.base.progress import say
 from spinsweep.base.version import code_version
 from spinsweep.pipeline.cluster_settings import Cluster
 from spinsweep.pipeline.config import Config, resolve_config
@@ -91,7 +92,7 @@ def _exit_after(work: Callable[[], object]) -> None:
     except KeyboardInterrupt:
         code = 130
     except (SpinsweepError, OSError) as error:
-        print(error, file=sys.stderr)
+        say(str(error))
     except Exception:
         traceback.print_exc()
     finally:
@@ -157,7 +158,7 @@ def _take_jobs(family: Family, listener: socket.socket, config: Config, cores: i
             if code < 0:
                 why = ", as when memory runs out" * (code == -signal.SIGKILL)
                 problem = f"the stage {name} was killed by {signal.Signals(-code).name}{why}"
-                print(f"{study}: " * bool(study) + problem, file=sys.stderr, flush=True)
+                say(f"{study}: " * bool(study) + problem)
             with link, suppress(OSError):
                 link.send(bytes([code if code >= 0 else 1]))
 

@@ -4,7 +4,6 @@ A stamp's name holds a key of all that the stage depends on. A stage removes its
 those of the stages after it, before it changes anything. So a stamp that exists is true.
 """
 
-import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from spinsweep.base.errors import SpinsweepError
 from spinsweep.base.keeping import keeping
 from spinsweep.base.keys import key_of
 from spinsweep.base.prepared import PreparedModel
+from spinsweep.base.progress import say
 from spinsweep.pipeline.analysis_stage import analysis_key, measure_study, sharing_store
 from spinsweep.pipeline.config import Config
 from spinsweep.pipeline.manifest import has_all_units
@@ -131,7 +131,7 @@ def run_stage(
     """It may fork so many processes, which a caller with threads of its own cannot allow."""
     if stage.folder.stored(SUSPECT).exists() and not stage.after:
         for problem in verify(stage.folder)[1][:MOST_SHOWN]:
-            print(f"repairing: {problem}", file=sys.stderr, flush=True)
+            say(f"repairing: {problem}")
     with config.folder.in_turn():  # stages that run together outdate the same files
         _withdraw(stages, stage)
     workers.failures.clear()
@@ -165,7 +165,7 @@ def run_stage(
     stage.folder.commit(stage.stamp, files.encode_record(record))
     said += f"; {len(workers.failures)} failed" * bool(workers.failures)
     prefix = f"{study.name}: " if study else ""
-    print(f"{prefix}{said} ({time.monotonic() - started:.1f} s)", file=sys.stderr, flush=True)
+    say(f"{prefix}{said} ({time.monotonic() - started:.1f} s)")
 
 
 def failures(stages: list[Stage], study: Study | None = None) -> list[str]:
