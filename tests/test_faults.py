@@ -119,13 +119,14 @@ def test_clean_keeps_all_while_it_cannot_know_what_is_used(write_config, capsys)
     assert capsys.readouterr().out.count("all stays until this config has run") == 2
 
 
-def test_a_read_only_folder_can_be_inspected(here, monkeypatch, capsys):
-    shutil.unpack_archive(FORMAT_1, here, filter="data")
+@pytest.mark.usefixtures("no_figures")
+def test_a_read_only_folder_can_be_inspected(write_config, monkeypatch, capsys):
+    ss.run(write_config(CONFIG))
     monkeypatch.setattr(os, "access", lambda path, mode: mode != os.W_OK)  # root may write anywhere
     print_status("config.yaml")
     assert "0 missing" in capsys.readouterr().out
     verify_results("config.yaml")
-    victim = next(Path("results/glass/.store/measured").iterdir())
+    victim = next(Path("results/s/.store/measured").iterdir())
     victim.write_bytes(b"")
     with pytest.raises(ss.SpinsweepError, match="read-only"):
         verify_results("config.yaml")
