@@ -85,7 +85,7 @@ def test_potts_clock_and_xy_go_the_same_road():
     details = xr.open_zarr("results/s/energy_histogram.zarr").sel(q=4, T=1e4).dropna("bin")
     mean = (details.energy * details.density).sum() / details.density.sum()
     off_center = float(details.energy[1] - details.energy[0] - 1 / 36) / 2  # of a bin's last level
-    assert mean.values == pytest.approx(summary.energy.sel(q=4, T=1e4), abs=off_center + 1e-7)
+    assert abs(mean - summary.energy.sel(q=4, T=1e4)) <= off_center + 1e-7
 
     summary = run(study(None, None, "xy", L=6, T=[0.1, 3]))
     assert summary.helicity.values == pytest.approx([0.975, 0], abs=0.1)
