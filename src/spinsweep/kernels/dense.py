@@ -46,6 +46,7 @@ class Tables(NamedTuple):
     within: Array  # (site, site of its group): the couplings
     field: Array
     units: Array
+    errors: Array  # by group: how far a rough field can be off
 
 
 class Room(NamedTuple):
@@ -55,17 +56,26 @@ class Room(NamedTuple):
 
 
 @kernel
-def fill_fields(matrix: Array, fields: Array) -> None:
-    """From couplings in each site's units, padded to whole rows."""
+def fill_fields(matrix: Array, fields: Array) -> Array:
+    """From couplings in each site's units, padded to whole rows. Returns `Tables.errors`."""
+    errors = np.zeros(len(matrix) // GROUP, np.float32)
     for site in range(len(matrix)):
-        for other in range(len(matrix) // GROUP):
-            a, b, c, d = matrix[site, GROUP * other : GROUP * (other + 1)]
-            for state in range(STATES):
+        error = 0.1 + 0.002 * len(errors)  # covers the rounding of floats
+        for other in range(len(errors)):
+            (a, b, c, d), worst = matrix[site, GROUP * other : GROUP * (other + 1)], 0.0
+            rough = fields[0, site // GROUP, other // 2, site % GROUP]
+            fine = fields[1, site // GROUP, other // 2, site % GROUP]
+            first = other % 2 * STATES
+            for state in range(STATES // 2):  # the opposite states give the opposite fields
                 field = (a if state & 1 else -a) + (b if state & 2 else -b)
-                field += (c if state & 4 else -c) + (d if state & 8 else -d)
-                place = site // GROUP, other // 2, site % GROUP, other % 2 * STATES + state
-                fields[(0, *place)] = np.rint(field)
-                fields[(1, *place)] = np.rint((field - np.rint(field)) * FINE)
+                field += (c if state & 4 else -c) - d
+                whole, opposite = np.rint(field), first + STATES - 1 - state
+                rest, worst = np.rint((field - whole) * FINE), max(worst, abs(field - whole))
+                rough[first + state], rough[opposite] = whole, -whole
+                fine[first + state], fine[opposite] = rest, -rest
+            error += worst
+        errors[site // GROUP] = max(errors[site // GROUP], error)
+    return errors
 
 
 @inlined
@@ -153,7 +163,7 @@ def _update_group(
     tables: Tables, room: Room, tile: Array, k: int, group: int, used: int, scales: Array
 ) -> None:
     keys, site, refined = room.keys[k], GROUP * group, 0
-    error = np.float32(0.51 * len(keys))  # rounding moved each look-up by at most a half
+    error = tables.errors[group]
     _put_four(room.fields, 0, _rough_fields(tables, keys, group))
     while True:
         spins, fields = _four(tile, site), _four(room.fields, 0)

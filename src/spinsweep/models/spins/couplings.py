@@ -145,10 +145,10 @@ class Couplings:
         steps = 120 * np.floor(32_700 / 120 / (runs.max(axis=1) + 1e-20))
         fields = aligned_rows(np.int16, 2, groups, rows, dense.GROUP)
         matrix = matrix * steps[:, None]
-        dense.fill_fields(matrix, fields)
+        errors = dense.fill_fields(matrix, fields)
         fields.flags.writeable = False  # so that checkpoints leave it out
         within = matrix.reshape(size, groups, -1)[range(size), np.arange(size) // dense.GROUP]
         field = np.pad(self.field / self.scale, (0, size - sites)) * steps
         return dense.Tables(
-            fields, *(part.astype(np.float32) for part in (within, field, 1 / steps))
+            fields, *(part.astype(np.float32) for part in (within, field, 1 / steps, errors))
         )
