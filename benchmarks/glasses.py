@@ -15,7 +15,7 @@ warnings.filterwarnings("ignore", "these samples are")
 
 
 def lattices() -> Iterator[Row]:
-    for couplings, target in ("bimodal", 100), ("gaussian", 10):
+    for couplings, target in ("bimodal", 200), ("gaussian", 25):
         model, sweeps = ss.Ising(L=12, T=1.1, lattice="cubic", couplings=couplings), 2000
         ours, drawn = best_of_three(
             lambda model=model, sweeps=sweeps: ss.sample(
@@ -66,7 +66,7 @@ def tempering() -> Row:
     right = bool((gaps < 4 * energy.std("realization") / 8**0.5).all())
     each = 1e9 / (sweeps * model.sites * 2 * 16)
     name = "Tempering, cubic ±J, L = 8, 256 realizations × 2 replicas × 16 T"
-    return Row(name, "peapods", "ns", ours * each / 256, theirs * each / 8, 50, right)
+    return Row(name, "peapods", "ns", ours * each / 256, theirs * each / 8, 120, right)
 
 
 def annealing() -> Iterator[Row]:
