@@ -29,7 +29,7 @@ def peer_rate(model: ss.Ising, method: str, sweeps: int) -> tuple[float, IsingSi
 
 
 def peer_independent(model: ss.Ising, method: str) -> tuple[float, IsingSimulation]:
-    """Seconds of sweeps per independent energy and |m|. Burn-in and measuring are free."""
+    """Seconds per state whose energy and |m| are independent of the last. Burn-in is free."""
     peer, interval = simulation(model, method), 1
     peer.sweep(200, temperature=model.T)
     if method == "wolff":  # records are a quarter of the sites apart
@@ -39,7 +39,9 @@ def peer_independent(model: ss.Ising, method: str) -> tuple[float, IsingSimulati
     for _ in range(RECORDS):
         seconds += timed(lambda: peer.sweep(interval, temperature=model.T))[0]
         series.append((peer.energy(), abs(peer.magnetization())))
-    return seconds / RECORDS * max(map(records_per_independent, np.transpose(series))), peer
+    reading = best_of_three(lambda: (peer.get_spins(), peer.energy(), peer.magnetization()))[0]
+    records = max(map(records_per_independent, np.transpose(series)))
+    return seconds / RECORDS * records + reading, peer
 
 
 def best_peer(model: ss.Ising) -> tuple[float, str, IsingSimulation]:
@@ -129,4 +131,6 @@ def independent() -> Iterator[Row]:
         seconds, drawn = timed(lambda model=model: ss.sample(model, samples=5000))
         theirs, method, peer = best_peer(model)
         right = is_right(model, drawn, peer)
-        yield Row(name, f"mcising's {method}", "µs", 1e6 * seconds / 5000, 1e6 * theirs, None, right)
+        yield Row(
+            name, f"mcising's {method}", "µs", 1e6 * seconds / 5000, 1e6 * theirs, None, right
+        )

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 CLUSTER_CHAINS = 32
 GLASS_CHAINS = 16  # the other bits hold other realizations
 # From this many sites, floods need more passes than Swendsen-Wang's union-find is worth.
-LARGEST_FLOOD = 2**16
+LARGEST_FLOOD = 2**17
 
 
 class _Tilt(Validated):
