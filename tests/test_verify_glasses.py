@@ -10,12 +10,16 @@ import spinsweep as ss
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("here", "no_figures")]
 
 
-def test_the_bimodal_transition(check):
-    summary = ss.run(ROOT / "config/papers/cubic_glass.yaml")["glass"]
+@pytest.mark.parametrize(
+    ("couplings", "config", "published"),
+    [("bimodal", "cubic_glass", 1.102), ("gaussian", "gaussian_glass", 0.951)],
+)
+def test_the_cubic_transition(couplings, config, published, check):
+    summary = ss.run(ROOT / f"config/papers/{config}.yaml")["glass"]
     T_c, error = estimate(summary, "T_c")
-    check("T_c bimodal", T_c, error)
+    check(f"T_c {couplings}", T_c, error)
     assert (summary.status == "ok").all()
-    assert abs(T_c - 1.102) < 3 * error
+    assert abs(T_c - published) < 3 * error
 
 
 def test_the_sk_transition(check):

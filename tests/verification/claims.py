@@ -62,7 +62,7 @@ TRANSITIONS = {
 
 GLASSES = {
     "T_c bimodal": Near("cubic ±J T_c, from L = 4, 6, 10", "1.102", 13),
-    "T_c gaussian": Near("cubic Gaussian T_c", "0.951", 13),
+    "T_c gaussian": Near("cubic Gaussian T_c, from L = 4, 6, 8", "0.951", 13),
     "ground square": Near(
         "square ±J ground energy, a line in 1/N from L = 6 to 16", "−1.4015", 0.5
     ),
@@ -223,7 +223,7 @@ SECTIONS = [
     (
         "Glasses",
         "Small systems place a glass transition only roughly. The SK formula is the leading order, "
-        "and ground states are upper bounds from annealing. No test has the Gaussian T_c.",
+        "and ground states are upper bounds from annealing.",
         GLASSES,
     ),
     ("The BID fit", "The first two rows need DADApy's files beside the checkout.", FITS),
