@@ -16,7 +16,7 @@ GROUPS = {
     "clusters": ("ising", "clusters", 1),
     "independent": ("ising", "independent", 1),
     "glasses": ("glasses", "lattices", 1),
-    "annealing": ("glasses", "annealing", 1),
+    "annealing": ("mean_field", "annealing", 1),
     "vector_spins": ("vector_spins", "local_moves", 1),
     "hopfield": ("hopfield", "recall", 1),
     "walks": ("walks", "walks", 1),
@@ -26,6 +26,9 @@ GROUPS = {
     "fit": ("bid", "fit", 1),
     "files": ("bid", "files", 1),
     "study": ("study", "bid_paper", 2),
+    "starting": ("overhead", "starting", 2),
+    "two_cores": ("overhead", "two_cores", 2),
+    "many_points": ("overhead", "many_points", 2),
     "matrix": ("matrix", "every_model", 2),
 }
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import peapods
-from dwave.samplers import SimulatedAnnealingSampler
 from harness import Row, best_of_three
 
 import spinsweep as ss
@@ -67,19 +66,3 @@ def tempering() -> Row:
     each = 1e9 / (sweeps * model.sites * 2 * 16)
     name = "Tempering, cubic ±J, L = 8, 256 realizations × 2 replicas × 16 T"
     return Row(name, "peapods", "ns", ours * each / 256, theirs * each / 8, 120, right)
-
-
-def annealing() -> Iterator[Row]:
-    model, sweeps = ss.SK(N=256), 2000
-    arrays = model.instance().arrays()
-    couplings = dict(zip(map(tuple, arrays["bonds"][1].tolist()), -arrays["J"][1], strict=True))
-    ours, found = best_of_three(lambda: ss.ground_state(model, sweeps=sweeps, chains=64))
-    sampler = SimulatedAnnealingSampler()
-    theirs, peer = best_of_three(
-        lambda: sampler.sample_ising({}, couplings, num_reads=64, num_sweeps=sweeps, seed=1)
-    )
-    right = bool(found.ground_energy * model.sites <= peer.first.energy + 1e-6)
-    each = 1e9 / (64 * sweeps * model.sites)
-    yield Row(
-        "SK annealing, N = 256", "dwave-samplers", "ns", ours * each, theirs * each, 10, right
-    )

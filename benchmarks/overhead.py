@@ -1,6 +1,5 @@
 """What whole commands cost: their start, their use of two cores, and many short points."""
 
-import argparse
 import os
 import subprocess
 import sys
@@ -15,12 +14,13 @@ from typing import Any
 import bare_points
 import psutil
 import xarray as xr
+from harness import figure
 from ruamel.yaml import YAML
 
 from spinsweep.runner.local import WORKER_ENVIRONMENT
 
 ROOT = Path(__file__).parent.parent
-CORES = sorted(os.sched_getaffinity(os.getppid()))  # this process may have pinned itself
+CORES = sorted(os.sched_getaffinity(0))
 RUN = "-m", "spinsweep", "run", "config.yaml"
 SNAKEMAKE = "-m", "snakemake", "--configfile", "config.yaml"
 FIRST_SAMPLE = "import spinsweep as ss; ss.sample(ss.Ising(L=30, T=2.3), samples=1000, seed=1)"
@@ -29,6 +29,8 @@ TINY = {"studies": {"tiny": {"model": "ising", "params": {"L": 8, "T": [2, 2.5, 
 
 @dataclass(frozen=True)
 class Figure:
+    COLUMNS = "work", "measured", "target"
+
     what: str
     value: float
     unit: str
@@ -42,8 +44,8 @@ class Figure:
     def __str__(self) -> str:
         bound = ("at most", self.most) if self.most else ("at least", self.least)
         target = f"{bound[0]} {bound[1]:g}{self.unit}" if bound[1] else ""
-        verdict = "" if not target else "met" if self.met else "MISSED"
-        return f"| {self.what} | {self.value:.3g}{self.unit} | {target} | {verdict} |"
+        verdict = "" if self.met else ", **missed**"
+        return f"| {self.what} | {figure(self.value)}{self.unit} | {target}{verdict} |"
 
 
 @contextmanager
@@ -91,9 +93,6 @@ def starting() -> Iterator[Figure]:
             (folder / "results").rename(folder / f"results{number}")
             yield Figure(f"`{name}`: three tiny points, to the report", seconds(line, folder), " s")
             yield Figure("the same again, with nothing to do", best(line, folder), " s", 4)
-
-
-def default_config() -> Iterator[Figure]:
     with folder_with(YAML().load(ROOT / "config/config.yaml")) as folder:
         cold = seconds(RUN, folder, NUMBA_CACHE_DIR=str(folder / "cache"))
         yield Figure("`make run` after the install, cold", cold, " s", 180)
@@ -107,9 +106,14 @@ def paper_study(**changes: Any) -> dict[str, Any]:
     return config
 
 
-def two_cores(what: str, **changes: Any) -> Iterator[Figure]:
+def two_cores() -> Iterator[Figure]:
     with folder_with(paper_study(L=100, T=[1.5, 2.27, 4])) as folder:
         seconds(RUN, folder)  # which compiles
+    yield from _on_one_core_and_two("L = 30 to 100")
+    yield from _on_one_core_and_two("L = 100", L=100)
+
+
+def _on_one_core_and_two(what: str, **changes: Any) -> Iterator[Figure]:
     times, tables = [], set()
     for cores, words in (1, "one core"), (2, "two cores"):
         with folder_with(paper_study(**changes)) as folder:
@@ -119,7 +123,7 @@ def two_cores(what: str, **changes: Any) -> Iterator[Figure]:
             stored = sum(chunk.stat().st_size for chunk in study.glob("samples.zarr/*/state/c.*"))
             groups = xr.open_datatree(study / "samples.zarr", engine="zarr").leaves
             spins = sum(group["chain"].size * group.attrs["sites"] for group in groups)
-        yield Figure(f"the BID paper's study, {what}, {words}", times[-1], " s")
+        yield Figure(f"{what}, {words}", times[-1], " s")
     assert len(tables) == 1
     yield Figure("two cores against one", times[0] / times[1], "×", least=1.8)
     yield Figure("its stored states, per spin", 8 * stored / spins, " bits", 1.05)
@@ -142,43 +146,17 @@ def _watched_run(points: int, cores: int) -> tuple[float, float]:
     return elapsed, peak
 
 
-def many_points(sizes: Sequence[int] = (10_000,), cores: int = 2) -> Iterator[Figure]:
+def many_points() -> Iterator[Figure]:
     # In a process whose allocator is set up as the workers' is.
     bare = float(start([bare_points.__file__], ROOT, 1, **WORKER_ENVIRONMENT).communicate()[0])
     yield Figure("bare compute of a short point", 1e3 * bare, " ms")
-    times = {}
-    for points in sizes:
+    times, cores = {}, len(CORES)
+    for points in 10_000, 100_000:
         times[points], peak = _watched_run(points, cores)
-        yield Figure(f"{points:,} such points, cores: {cores}", times[points], " s")
+        yield Figure(f"{points:,} such points", times[points], " s")
         ratio = times[points] * cores / (points * bare)
         yield Figure("the same, over bare compute", ratio, "×", 1.5 if points == 10_000 else None)
         if points // 10 in times:
             growth = times[points] / times[points // 10]
             yield Figure("the same, over a tenth of the points", growth, "×", 12)
         yield Figure("the same, peak memory", peak / 1e9, " GB", 2)
-
-
-def main() -> int:
-    groups = {
-        "starting": starting,
-        "default_config": default_config,
-        "two_cores": lambda: two_cores("L = 100", L=100),
-        "two_cores_whole": lambda: two_cores("L = 30 to 100"),
-        "many_points": lambda: many_points(arguments.points, arguments.cores),
-    }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("groups", nargs="*", help=f"some of {', '.join(groups)}; default: all")
-    parser.add_argument("--points", type=int, nargs="+", default=[10_000], help="of many_points")
-    parser.add_argument("--cores", type=int, default=2, help="of many_points")
-    arguments = parser.parse_args()
-    print("| overhead | measured | target | |\n|---|---|---|---|")
-    met = True
-    for name in arguments.groups or groups:
-        for figure in groups[name]():
-            print(figure, flush=True)
-            met &= figure.met
-    return not met
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -35,7 +35,7 @@ def through_python(folder) -> float:
 
 
 def bid_paper() -> Iterator[Row]:
-    with folder_with(paper_study(T=[1.5, 2.27, 4])) as folder:
+    with folder_with(paper_study(L=100, T=[1.5, 2.27, 4])) as folder:
         through_python(folder)  # which compiles
     theirs = None
     for name, run in [
@@ -43,7 +43,7 @@ def bid_paper() -> Iterator[Row]:
         ("`snakemake`", lambda folder: seconds(SNAKEMAKE, folder)),
         ("`ss.run`", through_python),
     ]:
-        with folder_with(paper_study()) as folder:
+        with folder_with(paper_study(L=100)) as folder:
             seconds(["-m", "spinsweep", "init"], folder)
             ours = run(folder)
             summary = xr.open_zarr(folder / "results/square/summary.zarr").load()

@@ -114,7 +114,6 @@ def test_ten_patterns(check):
 def test_how_the_bid_grows_in_each_phase(check):
     config = read_yaml(ROOT / "config/papers/hopfield_phases.yaml")
     config["studies"] = {"scaling": config["studies"]["scaling"]}
-    config["studies"]["scaling"]["sampling"]["realizations"] = 32  # 8 leave 0.92 about 4 σ from 1
     summary = ss.run(config)["scaling"].to_dataset()
     phases = {"retrieval": (0.02, 0.6), "glass": (0.2, 0.6), "paramagnet": (0.02, 1.6)}
     for phase, (load, T) in phases.items():

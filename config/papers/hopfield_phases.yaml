@@ -1,5 +1,5 @@
 # The phases of the Hopfield model by BID (arXiv:2601.17427). Smaller than the paper: 5.1 core-minutes.
-# At the paper's size, `spinsweep check` estimates 7 core-hours and 37 GB.
+# At the paper's size, `spinsweep check` estimates 1.4 core-hours and 37 GB.
 seed: 1
 results: results/hopfield_phases
 
@@ -8,10 +8,10 @@ studies:
     model: hopfield
     params:
       N: 1024
-      load: &loads {start: 0.005, stop: 0.155, num: 11} # the paper: 31
-      T: &temperatures {start: 0.1, stop: 1.6, num: 11} # the paper: 31
+      load: &loads {start: 0.005, stop: 0.155, num: 16} # the paper: 31
+      T: &temperatures {start: 0.1, stop: 1.6, num: 16} # the paper: 31
       noise: 0.05 # an overlap of 0.9 at the start
-    sampling: &sampling {samples: 1000, realizations: 4} # the paper: 2500 and 40
+    sampling: &sampling {samples: 2500, realizations: 4} # the paper: 40 realizations
     analyses: [capacity, bid]
 
   from_noise:
@@ -27,5 +27,5 @@ studies:
       - {load: 0.02, T: 0.6} # retrieval
       - {load: 0.2, T: 0.6} # glass
       - {load: 0.02, T: 1.6} # paramagnet
-    sampling: {samples: 2500, realizations: 8}
+    sampling: {samples: 2500, realizations: 32}
     analyses: [bid]

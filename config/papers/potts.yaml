@@ -7,7 +7,7 @@ studies:
     model: potts
     params:
       q: 8
-      L: [30, 60] # the paper: [60, 80, 100]
+      L: [60, 80, 100]
       T:
         - {start: 0.5, stop: 1, step: 0.1}
         - {start: 0.71, stop: 0.738, step: 0.004}
