@@ -32,7 +32,7 @@ figure: run
 # DADApy needs NumPy 1, so it gets an environment of its own.
 bench: $(INSTALLED) .venv-dadapy/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[bench]"
-	$(BIN)/python benchmarks/compare.py --dadapy .venv-dadapy/bin/python $(ONLY)
+	$(BIN)/python benchmarks/compare.py $(ONLY)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "spinsweep needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -53,6 +53,7 @@ nav:
       - dadapy.md
   - Evidence:
       - measurements.md
+      - timings.md
       - verification.md
       - papers.md
   - Inside:

@@ -10,7 +10,7 @@ def config(points: int) -> dict[str, Any]:
     study = {
         "model": "ising",
         "params": {"L": 32, "T": {"start": 3, "stop": 5, "num": points}},
-        "sampling": {"samples": 512, "burn_in": 390, "method": "metropolis"},
+        "sampling": {"samples": 512, "burn_in": 550, "method": "metropolis"},
         "analyses": ["thermodynamics"],
     }
     return {"studies": {"many": study}}

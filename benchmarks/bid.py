@@ -14,6 +14,8 @@ from harness import Row, best_of_three
 import spinsweep as ss
 from spinsweep.base.formats import open_file
 
+DADAPY = Path(__file__).parents[1] / ".venv-dadapy/bin/python"
+
 
 def peer_histogram(bits: np.ndarray) -> np.ndarray:
     matrix = np.asarray(numkong.hammings_symmetric(np.packbits(bits, axis=1), dtype="uint1"))
@@ -51,14 +53,14 @@ def files() -> Iterator[Row]:
             yield Row(name, "pandas", "ms", 1e3 * ours, 1e3 * theirs, 2, np.allclose(found, values))
 
 
-def fit(dadapy_python: str) -> Iterator[Row]:
+def fit() -> Iterator[Row]:
     histogram = ss.hamming_histogram(ss.sample(ss.Ising(L=30, T=2.3), samples=5000).state)
     ours, found = best_of_three(lambda: ss.bid(histogram))
     with tempfile.NamedTemporaryFile("w") as file:
         seen = histogram[histogram > 0]
         np.savetxt(file.name, np.column_stack([seen.r, seen]), fmt="%d,%d")
         script = Path(__file__).with_name("dadapy_fit.py")
-        output = subprocess.check_output([dadapy_python, script, file.name], text=True)
+        output = subprocess.check_output([DADAPY, script, file.name], text=True)
     theirs, d0 = json.loads(output.splitlines()[-1])
     right = bool(abs(found.bid / d0 - 1) < 1e-3)
-    yield Row("BID fit, L = 30, T = 2.3", "DADApy", "ms", 1e3 * ours, 1e3 * theirs, 1000, right)
+    yield Row("BID fit, L = 30, T = 2.3", "DADApy", "ms", 1e3 * ours, 1e3 * theirs, 10_000, right)

@@ -27,10 +27,11 @@ def random_grid(length: int) -> tuple[ss.MRF, np.ndarray, np.ndarray, np.ndarray
 
 def checkerboard(down: np.ndarray, right: np.ndarray, field: np.ndarray) -> np.ndarray:
     """Heat bath on one quarter of the sites at a time. Returns each chain's last state."""
-    rng, shape = np.random.default_rng(0), (L // 2, L // 2, PEER_CHAINS)
+    half = round(field.size**0.5) // 2
+    rng, shape = np.random.default_rng(0), (half, half, PEER_CHAINS)
     grid = np.ones((2, 2, *shape), np.float32)
     tables = [
-        np.ascontiguousarray(x.reshape(L // 2, 2, L // 2, 2, 1).transpose(1, 3, 0, 2, 4), "f4")
+        np.ascontiguousarray(x.reshape(half, 2, half, 2, 1).transpose(1, 3, 0, 2, 4), "f4")
         for x in (field, down, np.roll(down, 1, 0), right, np.roll(right, 1, 1))
     ]
     for _ in range(PEER_SWEEPS):
@@ -105,13 +106,13 @@ def gibbs() -> Iterator[Row]:
     import pygms
     from pygms.montecarlo import GibbsSampler
 
-    model, *tables = random_grid(L)
-    ours, drawn = _ours(model, SWEEPS)
-
-    work = f"Gibbs, {L} × {L} grid"
-    theirs, states = best_of_three(lambda: checkerboard(*tables))
-    theirs *= 1e9 / (PEER_CHAINS * PEER_SWEEPS * model.sites)
-    yield Row(work, "NumPy", "ns", ours, theirs, 5, _agrees(model, drawn, states))
+    for length, sweeps, target in (26, 4 * SWEEPS, 2), (200, SWEEPS // 2, 2), (L, SWEEPS, 5):
+        model, *tables = random_grid(length)
+        ours, drawn = _ours(model, sweeps)
+        work = f"Gibbs, {length} × {length} grid"
+        theirs, states = best_of_three(lambda tables=tables: checkerboard(*tables))
+        theirs *= 1e9 / (PEER_CHAINS * PEER_SWEEPS * model.sites)
+        yield Row(work, "NumPy", "ns", ours, theirs, target, _agrees(model, drawn, states))
 
     with tempfile.TemporaryDirectory() as folder:
         model.write_uai(Path(folder, "grid.uai"))
@@ -130,9 +131,3 @@ def gibbs() -> Iterator[Row]:
     )
 
     yield _many_values(6, 256, 200)
-
-    # With a cost that is linear in the factors, an update takes as long at any size.
-    for length in 25, 300:
-        scaled, other = _ours(random_grid(length)[0], SWEEPS // 2 if length > L else 4 * SWEEPS)
-        work = f"Gibbs, {length} × {length} grid"
-        yield Row(work, f"{L} × {L}", "ns", scaled, ours, None, bool(other.status == "ok"))

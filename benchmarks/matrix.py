@@ -1,18 +1,17 @@
 """Every model, method and analysis, through each interface and at three sizes."""
 
 import contextlib
-import io
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 from cases import CASES, SCALES, config
 from harness import figure, timed
-from overhead import RUN, SNAKEMAKE, seconds
+from overhead import RUN, SNAKEMAKE, seconds, through_python
 from ruamel.yaml import YAML
 
 import spinsweep as ss
@@ -37,12 +36,11 @@ def _through_python() -> dict[str, str]:
     """The whole run, and then each of its stages that a method or an analysis decides."""
     stages, run_stage = {}, in_process.run_stage
 
-    def timing(config, all_stages, stage, workers):
-        stages[stage] = timed(lambda: run_stage(config, all_stages, stage, workers))[0]
+    def timing(config: Any, planned: Any, stage: Any, workers: Any) -> None:
+        stages[stage] = timed(lambda: run_stage(config, planned, stage, workers))[0]
 
     with mock.patch.object(in_process, "run_stage", timing):
-        with contextlib.redirect_stderr(io.StringIO()):
-            whole, tree = timed(lambda: ss.run("config.yaml"))
+        whole, tree = through_python(Path.cwd())
     found = {"**`ss.run`**": figure(whole)}
     for stage, took in stages.items():
         if stage.name == "sample":
@@ -78,7 +76,7 @@ def _at(case: str, scale: float, warm_up: bool) -> tuple[dict[str, str], bool]:
 
 
 def every_model() -> Iterator[Times]:
-    for case in os.getenv("CASES", "").split() or CASES:
+    for case in CASES:
         columns = [_at(case, scale, scale < 1) for scale in SCALES.values()]
         same = all(agree for _, agree in columns)
         for place, work in enumerate(columns[0][0]):

@@ -1,12 +1,13 @@
 """What whole commands cost: their start, their use of two cores, and many short points."""
 
+import io
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import chdir, contextmanager, redirect_stderr, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,9 +15,10 @@ from typing import Any
 import bare_points
 import psutil
 import xarray as xr
-from harness import figure
+from harness import figure, timed
 from ruamel.yaml import YAML
 
+import spinsweep as ss
 from spinsweep.runner.local import WORKER_ENVIRONMENT
 
 ROOT = Path(__file__).parent.parent
@@ -73,6 +75,11 @@ def seconds(line: Sequence[Any], folder: Path, cores: int = 2, **environment: st
     said = process.communicate()[0]
     assert process.returncode == 0, said
     return time.perf_counter() - started
+
+
+def through_python(folder: Path) -> tuple[float, xr.DataTree]:
+    with chdir(folder), redirect_stderr(io.StringIO()):
+        return timed(lambda: ss.run("config.yaml"))
 
 
 def best(line: Sequence[str], folder: Path) -> float:

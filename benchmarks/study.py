@@ -1,15 +1,13 @@
 """The BID paper's L = 100 study, against the least that mcising and numkong would take."""
 
-import contextlib
-import io
 from collections.abc import Iterator
 
 import numpy as np
 import xarray as xr
 from bid import peer_histogram
-from harness import Row, best_of_three, timed
+from harness import Row, best_of_three
 from ising import best_peer
-from overhead import RUN, SNAKEMAKE, folder_with, paper_study, seconds
+from overhead import RUN, SNAKEMAKE, folder_with, paper_study, seconds, through_python
 
 import spinsweep as ss
 
@@ -29,11 +27,6 @@ def is_right(summary: xr.Dataset) -> bool:
     return bool((abs(summary.energy - exact) < 4 * summary.energy_err).all())
 
 
-def through_python(folder) -> float:
-    with contextlib.chdir(folder), contextlib.redirect_stderr(io.StringIO()):
-        return timed(lambda: ss.run("config.yaml"))[0]
-
-
 def bid_paper() -> Iterator[Row]:
     with folder_with(paper_study(L=100, T=[1.5, 2.27, 4])) as folder:
         through_python(folder)  # which compiles
@@ -41,7 +34,7 @@ def bid_paper() -> Iterator[Row]:
     for name, run in [
         ("`spinsweep run`", lambda folder: seconds(RUN, folder)),
         ("`snakemake`", lambda folder: seconds(SNAKEMAKE, folder)),
-        ("`ss.run`", through_python),
+        ("`ss.run`", lambda folder: through_python(folder)[0]),
     ]:
         with folder_with(paper_study(L=100)) as folder:
             seconds(["-m", "spinsweep", "init"], folder)
