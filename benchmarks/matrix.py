@@ -11,10 +11,9 @@ from unittest import mock
 
 from cases import CASES, SCALES, config
 from harness import figure, timed
-from overhead import RUN, SNAKEMAKE, seconds, through_python
+from overhead import INIT, RUN, SNAKEMAKE, seconds, through_python
 from ruamel.yaml import YAML
 
-import spinsweep as ss
 from spinsweep.runner import in_process
 
 
@@ -60,7 +59,7 @@ def _take_tables() -> dict[Path, bytes]:
 def _at(case: str, scale: float, warm_up: bool) -> tuple[dict[str, str], bool]:
     """Seconds for each kind of work, and whether all interfaces gave the same tables."""
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        shutil.copy(Path(ss.__file__).with_name("templates") / "Snakefile", folder)
+        seconds(INIT, Path(folder))
         YAML().dump(config(case, scale), Path("config.yaml"))
         if warm_up:
             _through_python()

@@ -24,6 +24,7 @@ from spinsweep.runner.local import WORKER_ENVIRONMENT
 ROOT = Path(__file__).parent.parent
 CORES = sorted(os.sched_getaffinity(0))
 RUN = "-m", "spinsweep", "run", "config.yaml"
+INIT = "-m", "spinsweep", "init"
 SNAKEMAKE = "-m", "snakemake", "--configfile", "config.yaml"
 FIRST_SAMPLE = "import spinsweep as ss; ss.sample(ss.Ising(L=30, T=2.3), samples=1000, seed=1)"
 TINY = {"studies": {"tiny": {"model": "ising", "params": {"L": 8, "T": [2, 2.5, 3]}}}}
@@ -94,7 +95,7 @@ def starting() -> Iterator[Figure]:
         for state, most in ("cold", 15), ("warm", 2):
             what = f"Python's first `ss.sample`, with imports, {state}"
             yield Figure(what, seconds(first, folder, **cache), " s", most)
-        seconds(["-m", "spinsweep", "init"], folder)
+        seconds(INIT, folder)
         seconds(RUN, folder)  # which compiles
         for number, (name, line) in enumerate([("spinsweep run", RUN), ("snakemake", SNAKEMAKE)]):
             (folder / "results").rename(folder / f"results{number}")

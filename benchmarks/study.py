@@ -7,7 +7,7 @@ import xarray as xr
 from bid import peer_histogram
 from harness import Row, best_of_three
 from ising import best_peer
-from overhead import RUN, SNAKEMAKE, folder_with, paper_study, seconds, through_python
+from overhead import INIT, RUN, SNAKEMAKE, folder_with, paper_study, seconds, through_python
 
 import spinsweep as ss
 
@@ -37,7 +37,7 @@ def bid_paper() -> Iterator[Row]:
         ("`ss.run`", lambda folder: through_python(folder)[0]),
     ]:
         with folder_with(paper_study(L=100)) as folder:
-            seconds(["-m", "spinsweep", "init"], folder)
+            seconds(INIT, folder)
             ours = run(folder)
             summary = xr.open_zarr(folder / "results/square/summary.zarr").load()
         theirs = theirs or peer_seconds(summary["T"].values)
