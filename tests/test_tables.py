@@ -1,5 +1,7 @@
 """Tables and array files, as people save them."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -162,6 +164,13 @@ def test_real_values_keep_every_bit(tmp_path, style):
     found = read(tmp_path, "\n\n".join(map(" ".join, cells)))
     assert found.values.tolist() == [list(map(float, row)) for row in cells]
     assert found.lines == list(range(1, 6000, 2))
+
+
+def test_values_halfway_between_two_floats_round_to_even(tmp_path):
+    odd = np.random.default_rng(1).integers(2**53, 2**54, (4000, 4)) | 1
+    cells = [[str(Decimal(n) / 8) for n in row] for row in odd.tolist()]
+    found = read(tmp_path, "\n".join(map(" ".join, cells)))
+    assert found.values.tolist() == [list(map(float, row)) for row in cells]
 
 
 def test_words_and_chosen_columns(tmp_path):

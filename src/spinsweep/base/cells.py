@@ -34,12 +34,14 @@ def _halves(x: float) -> tuple[float, float]:
 
 @inlined
 def _times_ten_to(digits: np.uint64, exponent: int) -> float:
-    """In about 100 bits (Dekker's product), so that it rounds as `float` does."""
+    """In about 100 bits (Dekker's product). NaN where those leave the rounding in doubt."""
     x, power = float(digits), POWERS[exponent + REACH, 0]
     rest = float(np.int64(digits - np.uint64(x)))
     (a, b), (c, d), product = _halves(x), _halves(power), x * power
     lost = a * c - product + a * d + b * c + b * d
-    return product + (lost + x * POWERS[exponent + REACH, 1] + rest * power)
+    low, doubt = lost + x * POWERS[exponent + REACH, 1] + rest * power, product * 2.0**-96
+    value = product + (low - doubt)
+    return value if value == product + (low + doubt) else np.nan
 
 
 @inlined
