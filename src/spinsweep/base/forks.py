@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import threading
 from collections.abc import Callable
 from multiprocessing.connection import wait
 from typing import Any, Self
@@ -48,7 +49,13 @@ class Forks:
 
 
 def _quietly(work: Callable[[], object]) -> None:
+    def end_with_parent() -> None:
+        parent: Any = multiprocessing.parent_process()
+        parent.join()
+        os._exit(1)
+
     try:
+        threading.Thread(target=end_with_parent, daemon=True).start()
         work()
         os._exit(0)
     finally:
