@@ -27,11 +27,15 @@ from spinsweep.models import MODELS
 from spinsweep.pipeline import analysis_stage
 from spinsweep.pipeline.cluster import run_jobs
 from spinsweep.pipeline.cluster_settings import Cluster
+from spinsweep.pipeline.config import load_config
 from spinsweep.pipeline.jobs import Job
 from spinsweep.pipeline.workers import Workers
 from spinsweep.runner.batch_queue import Order, Scaler
+from spinsweep.runner.cluster import serving
 from spinsweep.runner.local import local_cluster
+from spinsweep.runner.run import Run
 from spinsweep.runner.scheduler import open_scheduler
+from spinsweep.runner.server import Server
 from spinsweep.sampling.units import Unit
 from spinsweep.store.folder import Folder
 from spinsweep.store.hidden import RUN
@@ -265,6 +269,25 @@ def test_a_killed_stage_is_named(here, write_config):
     assert run.returncode == 1
     assert "s: the stage sample was killed by SIGKILL, as when memory runs out" in said
     wait_until(lambda: not processes_in(here), seconds=20)
+
+
+def test_no_stage_starts_after_ctrl_c(here):
+    run = Run(load_config(study({"burn_in": 10**8}, [], L=64, T=3)))
+
+    def ask(server):
+        link = socket.socket(socket.AF_UNIX)
+        link.settimeout(60)
+        link.connect(server.socket)
+        link.sendall(b"sample\0s\0log\n")
+        return link
+
+    with run.claiming_folder(), serving(server := Server(), run, 1):
+        assert Path(server.socket).parent.stat().st_mode & 0o777 == 0o700
+        with ask(server) as running:
+            running.shutdown(socket.SHUT_WR)  # before its stage is forked
+            assert running.recv(1) == bytes([130])
+        with ask(server) as queued:
+            assert queued.recv(1) == bytes([130])
 
 
 def test_joining_a_scheduler(here):

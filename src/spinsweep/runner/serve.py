@@ -41,6 +41,7 @@ from spinsweep.runner.worker import hold_worker
 from spinsweep.store.folder import Folder
 
 MOST_FALSE_STARTS = 3
+INTERRUPTED = 130  # the exit code after Ctrl-C
 FOR_STAGES = "dask.array", "spinsweep.report.figures", "spinsweep.report.page"
 
 
@@ -60,14 +61,16 @@ class Family:
                 Path("/proc/self/comm").write_text(f"spin-{name}")  # for ps and top
             gc.enable()
             signal.signal(signal.SIGINT, signal.default_int_handler)
-            _exit_after(work)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+            work()
 
         def reap() -> None:
             child.join()
             ended(child.exitcode or 0)
 
         gc.freeze()  # or a child's collector would copy every page that it shares
-        child = multiprocessing.get_context("fork").Process(target=live)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])  # a child loses an early one
+        child = multiprocessing.get_context("fork").Process(target=_exit_after, args=[live])
         child.start()
         self.handlers[child.sentinel] = reap
         return child
@@ -90,7 +93,7 @@ def _exit_after(work: Callable[[], object]) -> None:
         work()
         code = 0
     except KeyboardInterrupt:
-        code = 130
+        code = INTERRUPTED
     except (SpinsweepError, OSError) as error:
         say(str(error))
     except Exception:
@@ -134,14 +137,16 @@ def _prepare_for_stages(config: Config) -> None:
     package_versions()
 
 
-def _interrupt(child: Any) -> None:
-    if child.is_alive():
-        os.kill(child.pid, signal.SIGINT)
-
-
 def _take_jobs(family: Family, listener: socket.socket, config: Config, cores: int) -> None:
     stages = list_stages(config)
     by_name = {(one.name, one.study.name if one.study else ""): one for one in stages}
+    interrupted = False
+
+    def interrupt(child: Any) -> None:
+        nonlocal interrupted
+        interrupted = True
+        if child.is_alive():
+            os.kill(child.pid, signal.SIGINT)
 
     def accept() -> None:
         family.handlers[listener] = accept
@@ -162,9 +167,12 @@ def _take_jobs(family: Family, listener: socket.socket, config: Config, cores: i
             with link, suppress(OSError):
                 link.send(bytes([code if code >= 0 else 1]))
 
+        if interrupted:  # Snakemake still starts the jobs that it had queued
+            ended(INTERRUPTED)
+            return
         work = partial(_do_stage, config, stages, by_name[name, study], cores, Path(log))
         child = family.fork("stage", work, ended)
-        family.handlers[link] = partial(_interrupt, child)
+        family.handlers[link] = partial(interrupt, child)
 
     family.handlers[listener] = accept
 
