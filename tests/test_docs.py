@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -160,3 +161,10 @@ def test_the_tutorial_shows_what_it_says(here):
         "pictures.png",
         "cosines.png",
     }
+
+
+def test_the_reference_names_what_an_analysis_brings_in():
+    pages = runpy.run_path(str(Path(__file__).parents[1] / "docs/tools/pages.py"))
+    text = "\n".join(pages["variables_page"]())
+    assert "It brings in `hamming`." in text
+    assert "it brings in `overlap`." in text

@@ -10,6 +10,7 @@ from typing import Any
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
+from spinsweep import SK, Ising
 from spinsweep.analysis import ANALYSES
 from spinsweep.base import status, variables
 from spinsweep.base.validation import Validated
@@ -115,8 +116,10 @@ def variables_page() -> Iterator[str]:
     for name in sorted(ANALYSES.names()):
         analysis = ANALYSES[name]
         yield from (f"## `{name}`", docstring(analysis))
-        if analysis.after:
-            yield f"It brings in {names(analysis.after)}."
+        if always := analysis.after(Ising(L=4)):
+            yield f"It brings in {names(always)}."
+        elif for_glasses := analysis.after(SK(N=4)):
+            yield f"In a glass of ±1 spins, it brings in {names(for_glasses)}."
         yield field_table(analysis, "option")
         counted = [analysis.counted] if analysis.counted else []
         yield variable_table([*analysis.provides, *counted, *analysis.derives])
