@@ -43,6 +43,15 @@ def test_init_then_snakemake(here, command, write_config):
     assert Path("my results; $HOME/report.html").exists()
 
 
+def test_a_run_leaves_no_trace_in_the_temporary_folder(here, command, write_config, monkeypatch):
+    (temporary := here / ("long name " * 12)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    done = command("spinsweep", "run", write_config(study(None, [], L=4, T=2)), "--cores", "1")
+    assert done.returncode == 0, done.stderr
+    assert "profile" not in done.stderr
+    assert not list(temporary.iterdir())
+
+
 def test_bits_depend_on_neither_workers_nor_kills(here, command, write_config):
     ss.run({**CONFIG, "results": "reference"}, cores=1)
     name, units = write_config(CONFIG), here / "results/s/.store/units"

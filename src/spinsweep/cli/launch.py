@@ -1,9 +1,11 @@
 """`run` and `init`: the packaged workflow, started here or set up for `snakemake`."""
 
+import io
 import shlex
 import shutil
 import signal
 import sys
+from contextlib import redirect_stderr, suppress
 from pathlib import Path
 
 from spinsweep.base.errors import InputError, SpinsweepError
@@ -26,24 +28,24 @@ def _call_snakemake(cores: int) -> None:
         raise KeyboardInterrupt
 
     signal.signal(signal.SIGINT, interrupt)
-    try:
-        from snakemake.cli import main as snakemake
+    finished = False
+    with suppress(KeyboardInterrupt):
+        from snakemake.cli import args_to_api, parse_args
 
-        snakemake([
-            "--snakefile", SNAKEFILE,
-            "--workflow-profile", str(WORKFLOW / PROFILES[0]),
-            "--profile", "none",
-            "--quiet", "all",
-            "--cores", str(cores),
-        ])  # fmt: skip
-    except (SystemExit, KeyboardInterrupt) as stop:
-        if interrupted:
-            print("Interrupted. What is done is stored for the next run.", file=sys.stderr)
-            sys.exit(130)
-        if isinstance(stop, SystemExit) and stop.code:
-            raise SpinsweepError(
-                "The run did not finish. What is done is stored for the next."
-            ) from None
+        with redirect_stderr(io.StringIO()):  # it names the profile, however quiet
+            parser, arguments = parse_args([
+                "--snakefile", SNAKEFILE,
+                "--workflow-profile", str(WORKFLOW / PROFILES[0]),
+                "--profile", "none",
+                "--quiet", "all",
+                "--cores", str(cores),
+            ])  # fmt: skip
+        finished = args_to_api(arguments, parser)
+    if interrupted:
+        print("Interrupted. What is done is stored for the next run.", file=sys.stderr)
+        sys.exit(130)
+    if not finished:
+        raise SpinsweepError("The run did not finish. What is done is stored for the next.")
 
 
 def run_workflow(path: str, cores: int | None, server: Server) -> None:

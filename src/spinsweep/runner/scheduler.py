@@ -40,7 +40,9 @@ def hold_scheduler(order: Order) -> None:
     from distributed import Security
 
     async def schedule() -> None:
-        scheduler = await open_scheduler(settings, security)
+        # It imports from its scratch folder, and is never given the time to remove it.
+        with dask.config.set(temporary_directory=str(folder.stored("scratch"))):
+            scheduler = await open_scheduler(settings, security)
         folder.commit(folder.stored(ADDRESS), scheduler.address.encode(), durable=False)
         await (scheduler.finished() if settings.is_local else Scaler(order, scheduler).run())
 
