@@ -1,1 +1,1 @@
-"""What every layer shares. Only `jit`, `vector` and `floats` import Numba."""
+"""What every layer shares. Only `jit`, `instructions`, `vector` and `floats` import Numba."""

@@ -5,7 +5,7 @@ so it too gives the same bits on every CPU.
 """
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from spinsweep.base.arrays import FLOAT_LANES
+from spinsweep.base.instructions import call, cpu_has, shuffle, spread
 
 _I32, _F32 = ir.IntType(32), ir.FloatType()
 _F, _I = ir.VectorType(_F32, FLOAT_LANES), ir.VectorType(_I32, FLOAT_LANES)
@@ -45,8 +46,7 @@ def _common(*kinds: Any) -> Any:
 
 
 def _spread(builder: Any, scalar: Any) -> Any:
-    first = builder.insert_element(ir.VectorType(scalar.type, FLOAT_LANES)(None), scalar, _I32(0))
-    return builder.shuffle_vector(first, first, _I(None))
+    return spread(builder, scalar, FLOAT_LANES)
 
 
 def _as_lanes(c: Any, b: Any, kinds: Any, values: Any) -> list[Any]:
@@ -67,10 +67,7 @@ def _call(builder: Any, name: str, *values: Any) -> Any:
     result = values[0].type
     lanes = f"v{FLOAT_LANES}" if isinstance(result, ir.VectorType) else ""
     suffix = lanes + getattr(result, "element", result).intrinsic_name
-    kind = ir.FunctionType(result, [result] * len(values))
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, kind, f"{name}.{suffix}"), values
-    )
+    return call(builder, f"{name}.{suffix}", result, *values)
 
 
 @intrinsic
@@ -167,15 +164,8 @@ def nearest(_: Any, x: Any) -> Any:
     return x(x), lambda c, b, s, a: _call(b, "llvm.roundeven", a[0])
 
 
-def _has(context: Any, feature: str) -> bool:
-    """Some instructions are named where they exist, since LLVM does not find them by itself."""
-    return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
-
-
 def _x86(builder: Any, name: str, *values: Any) -> Any:
-    kind = ir.FunctionType(values[0].type, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}")
-    return builder.call(function, values)
+    return call(builder, f"llvm.x86.{name}", values[0].type, *values)
 
 
 def _permute_avx2(b: Any, table: Any, places: Any) -> Any:
@@ -183,10 +173,10 @@ def _permute_avx2(b: Any, table: Any, places: Any) -> Any:
     kind, halves = places.type, []
     table, count = b.bitcast(table, kind), kind.count // 2
     for first in 0, count:
-        own = _pick(b, places, places, range(first, first + count))
+        own = shuffle(b, places, places, range(first, first + count))
         half, octets, found = own.type, ir.VectorType(ir.IntType(8), 32), []
         for start in range(0, kind.count, 8):
-            eight = _pick(b, table, table, (start + k % 8 for k in range(count)))
+            eight = shuffle(b, table, table, (start + k % 8 for k in range(count)))
             if kind.element == _I32:
                 found.append(_x86(b, "avx2.permd", eight, own))
                 continue
@@ -197,15 +187,15 @@ def _permute_avx2(b: Any, table: Any, places: Any) -> Any:
             upper = b.icmp_unsigned("!=", b.and_(own, half(bit)), half(0))
             found = [b.select(upper, found[k + 1], found[k]) for k in range(0, len(found), 2)]
         halves += found
-    return _pick(b, halves[0], halves[1], range(kind.count))
+    return shuffle(b, halves[0], halves[1], range(kind.count))
 
 
 def _permute(context: Any, b: Any, table: Any, places: Any) -> Any:
     kind = table.type
-    if _has(context, "avx512bw"):
+    if cpu_has(context, "avx512bw"):
         suffix = {"float": "sf", "i32": "si", "i16": "hi"}[str(kind.element)]
         return _x86(b, f"avx512.permvar.{suffix}.512", table, places)
-    if _has(context, "avx2"):
+    if cpu_has(context, "avx2"):
         return b.bitcast(_permute_avx2(b, table, places), kind)
     places, found = b.and_(places, places.type([kind.count - 1] * kind.count)), kind(None)
     for lane in map(_I32, range(kind.count)):
@@ -224,16 +214,16 @@ def look_up(_: Any, tables: Any, row: Any, keys: Any) -> Any:
         table = b.load(_address(c, b, s, a, width, width), align=1)
         places = b.bitcast(a[2], ir.VectorType(ir.IntType(bits), FLOAT_LANES))
         parts = [
-            _permute(c, b, table, _pick(b, places, places, range(first, first + width)))
+            _permute(c, b, table, shuffle(b, places, places, range(first, first + width)))
             for first in range(0, FLOAT_LANES, width)
         ]
-        return _pick(b, parts[0], parts[-1], range(FLOAT_LANES))
+        return shuffle(b, parts[0], parts[-1], range(FLOAT_LANES))
 
     return _LaneType(tables.dtype)(tables, types.intp, keys), build
 
 
 def _halves(builder: Any, lanes: Any) -> list[Any]:
-    return [_pick(builder, lanes, lanes, range(first, first + 16)) for first in (0, 16)]
+    return [shuffle(builder, lanes, lanes, range(first, first + 16)) for first in (0, 16)]
 
 
 _SIXTEEN = ir.VectorType(_I32, 16)([16] * 16)
@@ -255,7 +245,7 @@ def unfold(_: Any, x: Any) -> Any:
     def build(c: Any, b: Any, s: Any, a: Any) -> Any:
         pairs = b.bitcast(a[0], _SIXTEEN.type)
         low, high = (b.ashr(part, _SIXTEEN) for part in (b.shl(pairs, _SIXTEEN), pairs))
-        return _pick(b, low, high, range(FLOAT_LANES))
+        return shuffle(b, low, high, range(FLOAT_LANES))
 
     return _LaneType(types.int32)(_LaneType(types.int16)), build
 
@@ -283,7 +273,7 @@ def high_product(_: Any, x: Any, factor: Any) -> Any:
     """The upper half of the product of unsigned lanes and a scalar."""
 
     def build(c: Any, b: Any, s: Any, a: Any) -> Any:
-        if x.element == types.uint16 and _has(c, "avx512bw"):
+        if x.element == types.uint16 and cpu_has(c, "avx512bw"):
             return _x86(b, "avx512.pmulhu.w.512", *_as_lanes(c, b, s.args, a))
         wide = ir.VectorType(ir.IntType(2 * x.element.bitwidth), FLOAT_LANES)
         product = b.mul(*(b.zext(lanes, wide) for lanes in _as_lanes(c, b, s.args, a)))
@@ -329,11 +319,6 @@ def as_word(_: Any, flags: Any) -> Any:
     return types.uint64(_flags), lambda c, b, s, a: b.zext(b.bitcast(a[0], _I32), ir.IntType(64))
 
 
-def _pick(builder: Any, left: Any, right: Any, lanes: Iterable[int]) -> Any:
-    chosen = list(lanes)
-    return builder.shuffle_vector(left, right, ir.VectorType(_I32, len(chosen))(chosen))
-
-
 @intrinsic
 def total(_: Any, x: Any) -> Any:
     """The sum of the lanes, in a fixed order."""
@@ -341,7 +326,7 @@ def total(_: Any, x: Any) -> Any:
     def build(c: Any, b: Any, s: Any, a: Any) -> Any:
         lanes = a[0]
         for width in 16, 8, 4, 2, 1:
-            lanes = b.fadd(*(_pick(b, lanes, lanes, range(k, k + width)) for k in (0, width)))
+            lanes = b.fadd(*(shuffle(b, lanes, lanes, range(k, k + width)) for k in (0, width)))
         return b.extract_element(lanes, _I32(0))
 
     return types.float32(_floats), build
@@ -362,7 +347,7 @@ def flip_square(_: Any, source: Any, row: Any, column: Any, target: Any, i: Any,
         square = [b.load(line, align=4) for line in lines(0)]
         zips = [[lane // 2 + 16 * (lane % 2) + half for lane in range(16)] for half in (0, 8)]
         for _ in range(4):  # four perfect shuffles exchange the bits of row and column
-            square = [_pick(b, square[k], square[k + 8], zip_) for k in range(8) for zip_ in zips]
+            square = [shuffle(b, square[k], square[k + 8], zip_) for k in range(8) for zip_ in zips]
         for values, line in zip(square, lines(3), strict=True):
             b.store(values, line, align=4)
 

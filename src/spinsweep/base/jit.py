@@ -19,7 +19,7 @@ def _cache_folder() -> str:
     """Keyed by all kernel source and the CPU: Numba misses edits to inlined functions."""
     base = Path(__file__).parent
     digest = hashlib.sha256(llvm.get_host_cpu_features().flatten().encode())
-    shared = base / "jit.py", base / "vector.py", base / "floats.py"
+    shared = (base / f"{name}.py" for name in ("jit", "instructions", "vector", "floats"))
     for source in *shared, *sorted(base.parent.glob("kernels/*.py")):
         digest.update(source.read_bytes())
     root = numba.config.CACHE_DIR or user_cache_dir("spinsweep")

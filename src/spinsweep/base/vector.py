@@ -11,6 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from spinsweep.base.instructions import call, shuffle, spread
+
 LANES = 8
 _I32, _I64 = ir.IntType(32), ir.IntType(64)
 _V = ir.VectorType(_I64, LANES)
@@ -36,11 +38,6 @@ class _Model(models.PrimitiveModel):
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
     return builder.bitcast(builder.gep(data, [args[1]]), _V.as_pointer())
-
-
-def _call(builder: Any, name: str, *args: Any, result: Any = _V) -> Any:
-    kind = ir.FunctionType(result, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
 @intrinsic
@@ -72,17 +69,13 @@ def registers(_: Any, count: Any) -> Any:
 
 @intrinsic
 def splat(_: Any, word: Any) -> Any:
-    def build(c: Any, b: Any, s: Any, a: Any) -> Any:
-        first = b.insert_element(_V(None), a[0], _I32(0))
-        return b.shuffle_vector(first, first, ir.VectorType(_I32, LANES)(None))
-
-    return _vector(types.uint64), build
+    return _vector(types.uint64), lambda c, b, s, a: spread(b, a[0], LANES)
 
 
 @intrinsic
 def lane_sum(_: Any, vector: Any) -> Any:
     def build(c: Any, b: Any, s: Any, a: Any) -> Any:
-        return _call(b, "llvm.vector.reduce.add.v8i64", *a, result=_I64)
+        return call(b, "llvm.vector.reduce.add.v8i64", _I64, *a)
 
     return types.int64(_vector), build
 
@@ -91,7 +84,7 @@ def lane_sum(_: Any, vector: Any) -> Any:
 def popcount(_: Any, value: Any) -> Any:
     """Set bits of each lane of a vector, or of one word."""
     if value == _vector:
-        return _vector(_vector), lambda c, b, s, a: _call(b, "llvm.ctpop.v8i64", *a)
+        return _vector(_vector), lambda c, b, s, a: call(b, "llvm.ctpop.v8i64", _V, *a)
     return types.int64(types.uint64), lambda c, b, s, a: b.ctpop(*a)
 
 
@@ -154,8 +147,7 @@ def masked_sum(_: Any, values: Any, masks: Any, first: Any, blocks: Any) -> Any:
             b.store(b.select(chosen, more, so_far), total)
         lanes = b.load(total)
         for width in 8, 4, 2, 1:
-            halves = (ir.VectorType(_I32, width)(list(range(k, k + width))) for k in (0, width))
-            lanes = b.fadd(*(b.shuffle_vector(lanes, lanes, half) for half in halves))
+            lanes = b.fadd(*(shuffle(b, lanes, lanes, range(k, k + width)) for k in (0, width)))
         return b.extract_element(lanes, _I32(0))
 
     return types.float64(values, masks, types.intp, types.intp), build

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 from spinsweep.base.arrays import Array
+from spinsweep.base.instructions import call, cpu_has
 from spinsweep.base.jit import inlined, kernel
 from spinsweep.base.vector import LANES, Registers, load, popcount, registers, splat, store
 
@@ -26,12 +26,10 @@ def _falls(_: Any, before: Any, between: Any, after: Any) -> Any:
     """The bits that go from 1 to 0 in either of two steps."""
 
     def build(c: Any, b: Any, s: Any, a: Any) -> Any:
-        if "+avx512f" not in c.codegen().magic_tuple()[2].split(","):
+        if not cpu_has(c, "avx512f"):
             return b.or_(b.and_(a[0], b.not_(a[1])), b.and_(a[1], b.not_(a[2])))
         table = ir.IntType(32)(0b01110100)  # the same in one instruction, where LLVM takes two
-        kind = ir.FunctionType(a[0].type, [*(one.type for one in a), table.type])
-        name = "llvm.x86.avx512.pternlog.q.512"
-        return b.call(cgutils.get_or_insert_function(b.module, kind, name), [*a, table])
+        return call(b, "llvm.x86.avx512.pternlog.q.512", a[0].type, *a, table)
 
     return before(before, between, after), build
 

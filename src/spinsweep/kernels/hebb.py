@@ -15,9 +15,9 @@ from numba.extending import intrinsic
 
 from spinsweep.base.arrays import FLOAT_LANES, Array
 from spinsweep.base.floats import as_word, fetch, fma, full, where
+from spinsweep.base.instructions import call, cpu_has, shuffle, spread
 from spinsweep.base.jit import inlined, kernel
 from spinsweep.base.vector import LANES, lane_sum, load, popcount, splat, trailing_zeros
-from spinsweep.kernels.instructions import call, cpu_has, shuffle
 
 BLOCK = FLOAT_LANES  # sites in a block, and patterns in a word
 HALF = BLOCK // 2
@@ -48,8 +48,7 @@ class Hebb(NamedTuple):
 
 
 def _same(b: Any, scalar: Any, count: int = HALF) -> Any:
-    first = b.insert_element(ir.VectorType(scalar.type, count)(None), scalar, _I32(0))
-    return b.shuffle_vector(first, first, ir.VectorType(_I32, count)(None))
+    return spread(b, scalar, count)
 
 
 def _vectors(c: Any, b: Any, kind: Any, array: Any, first: Any) -> Any:

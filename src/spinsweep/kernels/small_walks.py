@@ -14,6 +14,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from spinsweep.base.arrays import Array
+from spinsweep.base.instructions import call, cpu_has, shuffle
 from spinsweep.base.jit import inlined, kernel
 from spinsweep.base.vector import (
     LANES,
@@ -24,7 +25,6 @@ from spinsweep.base.vector import (
     store,
     trailing_zeros,
 )
-from spinsweep.kernels.instructions import call, cpu_has, shuffle
 from spinsweep.kernels.landscapes import (
     ONE,
     ZERO,

@@ -1,4 +1,4 @@
-"""Pieces of LLVM code for the kernels that bring intrinsics of their own."""
+"""Pieces of LLVM code that intrinsics share."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -8,6 +8,7 @@ from numba.core import cgutils
 
 
 def cpu_has(context: Any, *features: str) -> bool:
+    """Some instructions are named where they exist, since LLVM does not find them by itself."""
     present = context.codegen().magic_tuple()[2].split(",")
     return all(f"+{feature}" in present for feature in features)
 
@@ -21,3 +22,10 @@ def shuffle(builder: Any, left: Any, right: Any, lanes: Iterable[int]) -> Any:
     """Some lanes of two vectors, which are numbered one after the other."""
     chosen = list(lanes)
     return builder.shuffle_vector(left, right, ir.VectorType(ir.IntType(32), len(chosen))(chosen))
+
+
+def spread(builder: Any, scalar: Any, count: int) -> Any:
+    """A vector with the scalar in each of so many lanes."""
+    index = ir.IntType(32)
+    first = builder.insert_element(ir.VectorType(scalar.type, count)(None), scalar, index(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(index, count)(None))
