@@ -77,6 +77,13 @@ def test_exact_equals_brute_force(seed, zeros, T):
     assert p[tuple(model.most_probable().state.values)] == pytest.approx(p.max(), rel=1e-10)
 
 
+@pytest.mark.parametrize("shape", [(2,), (2, 2), (2, 1), (1, 2), (1, 4), (4, 1), (1, 2, 1)])
+def test_the_energy_reads_each_entry_of_a_small_table(shape):
+    table = 1.0 + np.arange(np.prod(shape)).reshape(shape)
+    model = ss.MRF(factors=[(list(range(len(shape))), table)])
+    assert model.hamiltonian(list(np.ndindex(shape))) == pytest.approx(-np.log(table.ravel()))
+
+
 @pytest.mark.parametrize("method", [None, "gibbs"])
 def test_samples_match_or_say_that_they_did_not_mix(method):
     outcomes = []

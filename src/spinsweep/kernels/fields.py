@@ -12,9 +12,8 @@ from spinsweep.base.arrays import FLOAT_LANES, Array
 from spinsweep.base.floats import Floats, fetch, flip_square, fma, full, look_up, put, where
 from spinsweep.base.jit import inlined, kernel
 from spinsweep.base.vector import Registers, registers
-from spinsweep.kernels.elementary import log, uniform
+from spinsweep.kernels.elementary import KEY, log, uniform
 from spinsweep.kernels.random import STATE, resume, suspend
-from spinsweep.kernels.spins import KEY
 
 NARROW = 16  # the longest row of a table that one permutation can read
 WIDE = 256  # up to here, a permutation for each part of a row beats reading lane by lane
@@ -209,7 +208,7 @@ def add_tables(values: Array, scopes: Array, shape: Array, tables: Array, total:
     index = np.empty(len(total), np.uint32)
     for factor in range(len(scopes)):
         table, first, last = tables[factor], scopes[factor, 0], scopes[factor, -1]
-        if len(table) == 2 or (len(table) == 4 and len(shape) == 2):
+        if len(shape) <= 2 and shape[0] == 2 and shape[-1] == 2:
             # Choices run on many chains at once, and look-ups do not.
             a, b, c, d = table[0], table[1], table[-2], table[-1]
             for chain in range(len(total)):

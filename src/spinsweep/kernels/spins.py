@@ -25,7 +25,6 @@ from spinsweep.base.floats import (
 )
 from spinsweep.base.jit import by_class, inlined, kernel
 from spinsweep.base.vector import Registers, registers
-from spinsweep.kernels.elementary import KEY as KEY
 from spinsweep.kernels.elementary import LOG_2, exp2, heat, heat_of, log, proposal, uniform
 from spinsweep.kernels.random import STATE, draw, resume, suspend
 from spinsweep.kernels.tiles import (

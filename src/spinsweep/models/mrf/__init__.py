@@ -45,7 +45,7 @@ class MRF(Model):
     """H = -Σ ln φ(x), over factors φ of any variables, which take the values 0, 1, ..."""
 
     name = "mrf"
-    version = 2
+    version = 3
     example = {
         "factors": [
             ((0, 1), [[3, 1, 0], [1, 2, 4]]),
