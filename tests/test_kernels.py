@@ -141,6 +141,7 @@ def test_observables_match_their_definitions(model, seed):
 
 @given(st.floats(1e-6, 1e7))
 def test_log_gamma(x):
-    value, slope = _log_gamma.py_func(x)
+    value, slope = np.empty((2, 1))
+    _log_gamma(np.array([x]), value, slope)
     assert value + np.log(2 * np.pi) / 2 == pytest.approx(special.gammaln(x), rel=1e-13, abs=1e-12)
     assert slope == pytest.approx(special.digamma(x), rel=1e-12, abs=1e-12)
