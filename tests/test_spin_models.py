@@ -172,6 +172,18 @@ def test_rare_color_changes_have_their_exact_rate():
     assert changed == pytest.approx(200, abs=4 * 200**0.5)  # half of the proposals are a change
 
 
+def test_a_cluster_feels_fields_far_smaller_than_its_running_total():
+    # As each site's is in a cluster of millions. The lattice is frozen, and turns as a whole.
+    h = np.concatenate([[1, -1], np.full(254, 2e-8)])
+    model, ordered = ss.Potts(L=16, q=2, h=h, T=254 * 2e-8), np.zeros((512, 256), np.uint8)
+    chains = model.instance().chains("swendsen_wang", model.T, ordered, np.random.default_rng(0))
+    chains.advance(30)
+    share = special.expit(-1)
+    assert chains.states().mean() == pytest.approx(
+        share, abs=4 * (share * (1 - share) / 512) ** 0.5
+    )
+
+
 @pytest.mark.parametrize("size", [17, 100, 333])
 def test_dense_glasses_decide_by_the_exact_field(size):
     # Weak bonds among strong ones, which 16 bits cannot resolve. Cold spins follow their field.
@@ -278,6 +290,10 @@ def test_mean_field_terms_are_all_tuples_with_the_stated_variance(p, mixed):
     assert weights[top].var() == pytest.approx(variance, rel=4 * np.sqrt(2 / top.sum()))
     spins = np.append(np.random.default_rng(0).choice([-1, 1], 24), 1)
     assert model.hamiltonian(spins[:24]) == pytest.approx(-spins[terms].prod(1) @ weights)
+
+
+def test_sk_at_a_temperature_whose_square_is_zero():
+    assert ss.SK(N=16, T=1e-300).cost("metropolis", 1) == ss.SK(N=16, T=0.1).cost("metropolis", 1)
 
 
 def test_sk_at_high_temperature():

@@ -216,13 +216,15 @@ def _unite(links: Links, meetings: Array, live: int, parent: Array) -> None:
 def _gather_charges(
     form: Any, field: Array, projections: Array, parent: Array, chains: int, charges: Array
 ) -> None:
-    """Leave each cluster's total at its root."""
+    """Leave each cluster's total at its root. In float32 a million terms would be off by 1%."""
     for site in range(len(parent)):
-        put(charges, site, _charge(form, fetch(projections, site)) * field[site])
+        put(charges, site, cast(_charge(form, fetch(projections, site)) * field[site], np.float64))
+    spare = np.uint64(len(parent))
     for site in range(len(parent) - 1, -1, -1):
-        for lane in range(chains):
-            above = parent[site, lane]
-            charges[above, lane] += charges[site, lane] * np.float32(above != site)
+        put(charges, spare, fetch(charges, site))
+        put(charges, site, cast(0, np.float64))  # a root takes its own back
+        for lane in range(np.uint64(chains)):
+            charges[parent[np.uint64(site), lane], lane] += charges[spare, lane]
 
 
 @kernel
@@ -233,7 +235,7 @@ def swendsen_wang(
     shape, in_field = (len(links.field), FLOAT_LANES), links.field.any()
     parent, meetings = np.empty(shape, np.uint32), np.empty(len(links.others), np.uint32)
     values = np.empty(shape, np.float32)  # each site's projection, and then its cluster's option
-    charges = np.empty((shape[0] * in_field, FLOAT_LANES), np.float32)
+    charges = np.empty((shape[0] * in_field + 1, FLOAT_LANES))  # the last row is spare
     generator = registers(STATE)
     resume(generator, state)
     for k, tile in enumerate(tiles):
@@ -250,7 +252,8 @@ def swendsen_wang(
                 option, allowance = proposal(generator, _options(form))
                 if in_field:
                     each = _field_cost(form, mirror, fetch(values, site), option)
-                    option = where(each * fetch(charges, site) * beta < allowance, option, -1)
+                    cost = each * cast(fetch(charges, site), np.float32) * beta
+                    option = where(cost < allowance, option, -1)
                 put(values, site, option)
             for site in range(np.uint64(shape[0])):
                 for lane in range(np.uint64(live)):

@@ -95,7 +95,7 @@ class SK(Model):
         top, chains = self.orders[-1], max(chains, FLOAT_LANES)
         each = 7e-12 if top == 2 and self.N <= MOST_DENSE else 1.5e-11 * top * max(2, top - 1)
         seconds = chains * (each * self._term_count + 3e-10 * self.N)
-        tau = 1 + self.N ** min(1.5, 0.5 / (self.temperature or 1) ** 2)
+        tau = 1 + self.N ** min(1.5, 0.5 / max(0.5, self.temperature or 1) ** 2)
         return Cost(seconds, tau, self._table_bytes + 40.0 * chains * self.N)
 
     def prepare(self, rng: np.random.Generator) -> Instance:

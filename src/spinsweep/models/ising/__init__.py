@@ -33,7 +33,7 @@ class Ising(LatticeModel):
     """H = -Σ J s_i s_j - Σ h s_i, with s = ±1 and each bond counted once."""
 
     name = "ising"
-    version = 2
+    version = 3
     example = {"L": 3, "T": 2.5}
     methods = ("metropolis", "heat_bath", "hybrid", "houdayer", *CLUSTER_METHODS)
     usual_analyses = ("thermodynamics", "hamming", "bid")

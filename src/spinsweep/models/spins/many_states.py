@@ -18,7 +18,7 @@ SLAB = 2**22  # values that are encoded at once
 class VectorModel(LatticeModel):
     """Its `magnetization` is an order parameter, which is never negative."""
 
-    version = 2
+    version = 3
     other_analyses: ClassVar[tuple[str, ...]] = ("energy_histogram", "transition", "ground_state")
 
     @property
