@@ -325,6 +325,7 @@ def test_a_study_of_files_gives_the_numbers_of_bid(here, monkeypatch, capsys):
     assert (summary.status.sel(N=99) == "invalid").all()
     assert "T" not in summary.coords
     assert "bid_status serial" in capsys.readouterr().err
+    assert "<td>1100</td>" in Path("results/report.html").read_text()
     for name, values in layers.items():
         bits = values > np.median(values, axis=0)
         for N in 35, 70:

@@ -5,6 +5,13 @@ import math
 import numpy as np
 
 
+def plain(fact: str | float) -> str:
+    """A word, or a count, which is stored as a float where it may be missing."""
+    if isinstance(fact, str):
+        return fact
+    return f"{fact:.15g}" if np.isfinite(fact) else "–"
+
+
 def with_error(value: float, error: float) -> str:
     """The value to the second digit of its error."""
     if not np.isfinite(value):

@@ -14,7 +14,7 @@ from spinsweep.base import status
 from spinsweep.pipeline.config import Config
 from spinsweep.pipeline.study import Study, package_versions
 from spinsweep.pipeline.summary_stage import doubts
-from spinsweep.report.numbers import with_error
+from spinsweep.report.numbers import plain, with_error
 from spinsweep.report.view import MOST_DETAILED, View, spread, text_of
 from spinsweep.store.datasets import open_dataset
 from spinsweep.store.folder import REPORT, SUMMARY
@@ -103,7 +103,7 @@ def _table(view: View) -> dict[str, Any]:
         [
             *labels.values(),
             *(_estimate(view, name, labels) for name in names),
-            *(view.at(summary[name], labels).values.item() for name in facts),
+            *(plain(view.at(summary[name], labels).values.item()) for name in facts),
         ]
         for labels in view.detailed()
     ]
