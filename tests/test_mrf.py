@@ -466,6 +466,12 @@ def test_factors_and_evidence_written_into_a_config(command, write_config):
     assert found.values == pytest.approx(np.log(1 + 2 * np.exp(0.5)))
 
 
+def test_too_many_factors_for_a_config(here):
+    factors = [[[k, k + 1], np.ones((10, 10)).tolist()] for k in range(101)]
+    with pytest.raises(ss.InputError, match=r"params\.factors: has too many entries"):
+        ss.run(study(model="mrf", factors=factors))
+
+
 def test_a_far_worse_order_raises_no_false_alarm():
     model = ss.MRF.from_model(ss.Ising(L=20, T=1.5, h=0.3))
     assert ss.sample(model, max_sweeps=2000).status == "ok"
