@@ -108,13 +108,6 @@ def draw_from_two(
 
 
 @inlined
-def draw_by_class(
-    generator: Registers, wanted: Vector, members: Registers, classes: int, table: Array, row: int
-) -> Vector:
-    return draw_from_two(generator, generator, wanted, members, classes, table, row, 0)
-
-
-@inlined
 def draw_biased(generator: Registers, wanted: Vector, threshold: Array) -> Vector:
     """Set each wanted bit with one probability."""
-    return draw_by_class(generator, wanted, generator, 1, threshold, 0)
+    return draw_from_two(generator, generator, wanted, generator, 1, threshold, 0, 0)
