@@ -271,6 +271,15 @@ def test_a_killed_stage_is_named(here, write_config):
     wait_until(lambda: not processes_in(here), seconds=20)
 
 
+def test_kill_ends_a_run_within_its_stage(here, command, write_config):
+    name = write_config(study({"burn_in": 10**8}, [], L=64, T=3))
+    run = command("spinsweep", "run", name, wait=False)
+    wait_until(lambda: processes_in(here, "spin-stage"))
+    run.terminate()
+    assert run.wait(20)
+    wait_until(lambda: not processes_in(here), seconds=20)
+
+
 def test_no_stage_starts_after_ctrl_c(here):
     run = Run(load_config(study({"burn_in": 10**8}, [], L=64, T=3)))
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -113,6 +114,8 @@ class Sweep:
     def start(self) -> None:
         """Take the results folder, and start the server that does the jobs' stages."""
         if Sweep.prepared:
+            # After `kill`, Snakemake would go on in silence until the stage ends, for hours.
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
             return
         with _one_line_errors():
             self._run.require_cluster()
