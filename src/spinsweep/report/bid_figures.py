@@ -161,7 +161,7 @@ def _fits(view: View, details: xr.Dataset) -> Iterator[Drawing]:
             view.at(view.summary[name], labels).values.item()
             for name in ("bid", "bid_err", "bid_status")
         )
-        result = f"BID {bid:.4g} ± {error:.2g}" if bid > 0 else word
+        result = f"BID {with_error(bid, error)}" if bid > 0 else word
         plot.set_title(f"{textwrap.fill(text_of(labels), 26)}\n{result}".strip(), fontsize=8)
         plot.xaxis.set_major_locator(MaxNLocator(3, integer=True))
         plot.yaxis.set_major_locator(MaxNLocator(4, integer=True))

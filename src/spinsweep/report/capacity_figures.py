@@ -6,6 +6,7 @@ import numpy as np
 
 from spinsweep.analysis.capacity import Capacity, extrapolate
 from spinsweep.report.curves import MOST_CURVES, draw_variables
+from spinsweep.report.numbers import with_error
 from spinsweep.report.view import Drawing, View, legend, panels, spread, text_of
 
 LOADS = "load", "P"
@@ -60,7 +61,7 @@ def _extrapolation(view: View) -> Drawing:
             plot.errorbar(
                 0, limit, error, fmt="s", color=color, markerfacecolor="white", clip_on=False
             )
-            label += ": " * bool(label) + f"limit {limit:.4f} ± {error:.4f}"
+            label += ": " * bool(label) + f"limit {with_error(limit, error)}"
         plot.errorbar(
             sizes**-0.5, values, errors, fmt="o", markersize=4, color=color, label=label or None
         )

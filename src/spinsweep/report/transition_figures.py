@@ -7,6 +7,7 @@ import numpy as np
 
 from spinsweep.analysis.transition import Transition, size_axis, size_of
 from spinsweep.report.curves import draw_variables
+from spinsweep.report.numbers import with_error
 from spinsweep.report.view import (
     MOST_ROWS,
     Drawing,
@@ -92,13 +93,14 @@ def transition_figures(view: View) -> Iterator[Drawing]:
         if columns == 2:
             letter = "N" if size == "graph" else size
             scaled.set(
-                xlabel=f"$(T - T_c) \\, {letter}^{{1/\\nu}}$", title=f"ν = {nu:.3f} ± {nu_err:.2g}"
+                xlabel=f"$(T - T_c) \\, {letter}^{{1/\\nu}}$",
+                title=f"ν = {with_error(nu, nu_err)}",
             )
             scaled.set_visible(bool(np.isfinite(nu)))
         else:
             ends = np.array(raw.get_xlim())
             raw.plot(ends, 2 * ends / np.pi, color="gray", linewidth=0.8, label="2T / π")
-        result = f"$T_c$ = {T_c:.5g} ± {T_c_err:.2g}" if np.isfinite(T_c) else word
+        result = f"$T_c$ = {with_error(T_c, T_c_err)}" if np.isfinite(T_c) else word
         raw.set(
             xlabel="T", ylabel=QUANTITIES[quantity], title=f"{text_of(labels)}\n{result}".strip()
         )
