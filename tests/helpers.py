@@ -4,6 +4,8 @@ import hashlib
 import itertools
 import os
 import socket
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -102,6 +104,12 @@ def processes_in(folder, word=""):
         and process.pid != os.getpid()
         and process.info["status"] != psutil.STATUS_ZOMBIE
     ]
+
+
+def peak_memory(program):
+    """Of a Python program, in bytes. `ru_maxrss` would start from the peak of this process."""
+    program += "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    return 1024 * int(subprocess.check_output([sys.executable, "-c", program]))
 
 
 def free_port():

@@ -73,7 +73,7 @@ def test_a_canceled_worker_changes_no_bit(here, command, write_config):
 
 
 def test_units_outlast_their_workers_walltime(here):
-    config = study({"samples": 512, "burn_in": 800_000, "method": "metropolis"}, [], L=64, T=3)
+    config = study({"samples": 512, "burn_in": 1_600_000, "method": "metropolis"}, [], L=64, T=3)
     ss.run({**config, "cluster": {**CLUSTER, "walltime": "1min", "retries": 0}})
     logs = [log.read_text() for log in sorted(here.glob("results/.store/logs/spin-*"))]
     assert len(logs) > 1

@@ -1,12 +1,10 @@
 """Hopfield networks against theory and published capacities."""
 
 import itertools
-import subprocess
-import sys
 
 import numpy as np
 import pytest
-from helpers import ROOT, study
+from helpers import ROOT, peak_memory, study
 from scipy import stats
 from verification.estimates import estimate, glass_susceptibilities, limit, mean
 
@@ -124,15 +122,11 @@ def test_how_the_bid_grows_in_each_phase(check):
 
 def test_a_large_hebbian_network_fits_in_two_gigabytes(check):
     code = """
-import resource, spinsweep as ss
+import spinsweep as ss
 patterns = ss.Hopfield(N=50_000, load=0.1).memories
 answers = ss.Hopfield(patterns=patterns).recall(ss.noisy_copy(patterns[:100], 0.1, seed=1))
 drawn = ss.sample(ss.Hopfield(N=50_000, load=0.1, noise=0.1), samples=100)
-print((answers == patterns[:100]).mean(), drawn.overlap.min().item())
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)
+assert (answers == patterns[:100]).mean() > 0.99
+assert drawn.overlap.min() > 0.99
 """
-    agreement, overlap, peak = map(
-        float, subprocess.check_output([sys.executable, "-c", code]).split()
-    )
-    assert min(agreement, overlap) > 0.99
-    check("memory", peak / 1e9)
+    check("memory", peak_memory(code) / 1e9)
