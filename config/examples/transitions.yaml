@@ -1,4 +1,4 @@
-# T_c and the exponent nu by finite-size scaling.
+# T_c and the exponent nu by finite-size scaling. nu needs far more samples than T_c.
 seed: 1
 results: results/transitions
 
@@ -6,19 +6,19 @@ studies:
   square:
     model: ising
     params: {L: [16, 32, 64], T: {start: 2.21, stop: 2.33, step: 0.02}}
-    sampling: {samples: 20000, keep_states: false}
+    sampling: {samples: 80000, keep_states: false}
     analyses: [thermodynamics, transition]
 
   cubic:
     model: ising
-    params: {lattice: cubic, L: [4, 8, 16], T: {start: 4.35, stop: 4.65, step: 0.05}}
-    sampling: {samples: 20000, keep_states: false}
+    params: {lattice: cubic, L: [8, 16, 32], T: {start: 4.47, stop: 4.55, step: 0.02}}
+    sampling: {samples: 60000, keep_states: false}
     analyses: [thermodynamics, transition]
 
   potts_3:
     model: potts
     params: {q: 3, L: [8, 16, 32], T_over_Tc: {start: 0.97, stop: 1.03, step: 0.01}}
-    sampling: {samples: 8000, keep_states: false}
+    sampling: {samples: 64000, keep_states: false}
     analyses: [thermodynamics, transition]
 
   potts_10:

@@ -1,4 +1,4 @@
-# The cubic glass with Gaussian couplings, as in cubic_glass.yaml.
+# The cubic glass with Gaussian couplings, as in cubic_glass.yaml. 27 core-minutes.
 seed: 1
 results: results/gaussian_glass
 
@@ -8,7 +8,8 @@ studies:
     params:
       lattice: cubic
       couplings: gaussian
-      L: [4, 6, 8]
-      T: [0.8, 0.87, 0.95, 1.04, 1.14, 1.25, 1.37, 1.5]
-    sampling: {protocol: tempering, samples: 32, realizations: 1024}
+      L: [3, 4, 6]
+      # The sizes part only well below T_c, and only with thousands of realizations.
+      T: [0.66, 0.75, 0.85, 0.95, 1.07, 1.2, 1.35, 1.5]
+    sampling: {protocol: tempering, samples: 32, realizations: 3072}
     analyses: [overlap, transition]

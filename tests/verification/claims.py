@@ -39,7 +39,7 @@ TRANSITIONS = {
     "binder square": Measured("its Binder cumulant at T_c, L = 64", "0.61069"),
     "T_c triangular": Near("triangular Ising T_c, from L = 12, 24, 48", "3.640957", 0.2),
     "T_c honeycomb": Near("honeycomb Ising T_c, from L = 12, 24, 48", "1.518651", 0.2),
-    "T_c cubic": Near("cubic Ising T_c, from L = 4, 8, 16", "4.511523", 0.2),
+    "T_c cubic": Near("cubic Ising T_c, from L = 8, 16, 32", "4.511523", 0.2),
     "nu cubic": Near("its ν", "0.63", 5),
     "cubic drift": Between("its Binder crossing of L = 4 and 8, in % of T_c", "−0.5", -0.8, -0.2),
     "binder cubic 16": Near("its Binder cumulant at T_c, L = 16", "0.4765", 1),
@@ -62,7 +62,7 @@ TRANSITIONS = {
 
 GLASSES = {
     "T_c bimodal": Near("cubic ±J T_c, from L = 4, 6, 10", "1.102", 13),
-    "T_c gaussian": Near("cubic Gaussian T_c, from L = 4, 6, 8", "0.951", 13),
+    "T_c gaussian": Near("cubic Gaussian T_c, from L = 3, 4, 6", "0.951", 13),
     "ground square": Near(
         "square ±J ground energy, a line in 1/N from L = 6 to 16", "−1.4015", 0.5
     ),
@@ -242,7 +242,8 @@ SECTIONS = [
     ),
     (
         "Boltzmann machines",
-        "Log-likelihoods of held-out digits, in nats. No test has all of MNIST.",
+        "Log-likelihoods of held-out digits of MNIST (LeCun, Cortes and Burges), in nats. The "
+        "first row needs `MNIST` set to a folder with its unpacked idx files.",
         BOLTZMANN,
     ),
     ("Random fields and conditioning", "", FIELDS),
