@@ -1,4 +1,4 @@
-# The cubic ±J glass: the overlap's correlation lengths, over L, cross near T_c. 7.4 core-minutes.
+# The cubic ±J glass: the overlap's correlation lengths, over L, cross near T_c. 2.8 core-minutes.
 seed: 1
 results: results/cubic_glass
 

@@ -1,4 +1,4 @@
-# The Hopfield capacity curve, and its limit for large N. 3.9 core-minutes.
+# The Hopfield capacity curve, and its limit for large N. 1.2 core-minutes.
 seed: 1
 results: results/hopfield_capacity
 

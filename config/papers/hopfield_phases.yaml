@@ -1,4 +1,4 @@
-# The phases of the Hopfield model by BID (arXiv:2601.17427). Smaller than the paper: 5.1 core-minutes.
+# The phases of the Hopfield model by BID (arXiv:2601.17427). Smaller than the paper: 2.8 core-minutes.
 # At the paper's size, `spinsweep check` estimates 1.4 core-hours and 37 GB.
 seed: 1
 results: results/hopfield_phases

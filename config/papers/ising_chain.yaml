@@ -1,4 +1,4 @@
-# The BID of the Ising chain, up to a million spins. 0.9 core-minutes.
+# The BID of the Ising chain, up to a million spins. 0.7 core-minutes.
 seed: 1
 results: results/ising_chain
 

@@ -1,4 +1,4 @@
-# The BID of the square Ising model on the paper's 49 temperatures. Full size: 2.6 core-minutes.
+# The BID of the square Ising model on the paper's 49 temperatures. Full size: 1.3 core-minutes.
 seed: 1
 results: results/ising_square
 

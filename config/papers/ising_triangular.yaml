@@ -1,4 +1,4 @@
-# The BID of the triangular antiferromagnet. 1.5 core-minutes.
+# The BID of the triangular antiferromagnet. 1.2 core-minutes.
 seed: 1
 results: results/ising_triangular
 

@@ -1,4 +1,4 @@
-# Kauffman's NK tables: the fitness of local optima, and the length of walks. 1.8 core-minutes.
+# Kauffman's NK tables: the fitness of local optima, and the length of walks. 1.1 core-minutes.
 seed: 1
 results: results/nk_tables
 

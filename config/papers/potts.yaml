@@ -1,4 +1,4 @@
-# The BID across the first-order transition of Potts q = 8. Smaller than the paper: 5.3 core-minutes.
+# The BID across the first-order transition of Potts q = 8. 4.4 core-minutes.
 seed: 1
 results: results/potts
 
