@@ -148,6 +148,10 @@ def test_relax_keeps_its_start_and_notes_a_drift():
     assert ss.sample(ss.Ising(L=64, T=1.5), burn_in=50, **settings).status == "drifting"
 
 
+def test_a_cold_pilot_merges_its_domains_quickly():
+    assert ss.sample(ss.Ising(L=75, T=1.5), samples=512, max_sweeps=256).status == "ok"
+
+
 def test_relax_notes_stripes_and_dependent_samples():
     quenched = ss.sample(ss.Ising(L=40, T=1.2), protocol="relax", samples=512)
     assert (abs(quenched.magnetization) < 0.8).sum() > 10

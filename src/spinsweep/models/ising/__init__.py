@@ -33,7 +33,7 @@ class Ising(LatticeModel):
     """H = -Σ J s_i s_j - Σ h s_i, with s = ±1 and each bond counted once."""
 
     name = "ising"
-    version = 3
+    version = 4
     example = {"L": 3, "T": 2.5}
     methods = ("metropolis", "heat_bath", "hybrid", "houdayer", *CLUSTER_METHODS)
     usual_analyses = ("thermodynamics", "hamming", "bid")
@@ -133,7 +133,14 @@ class Ising(LatticeModel):
         multiple = VECTOR_BITS // self._strips(moves.method, chains or VECTOR_BITS)
         if multiple <= CLUSTER_CHAINS and self.sites >= LARGEST_FLOOD and not self.frustrated:
             return Moves(moves.method, start, "swendsen_wang", CLUSTER_CHAINS, chains, multiple)
-        return Moves(moves.method, start, "hybrid", VECTOR_BITS, chains, multiple)
+        witness = "flooding" if start == "ordered" and self._forms_domains else "hybrid"
+        return Moves(moves.method, start, witness, VECTOR_BITS, chains, multiple)
+
+    @property
+    def _forms_domains(self) -> bool:
+        """Whether a random start breaks into domains, which clusters merge sooner than sweeps."""
+        cold = (self.temperature or math.inf) < 0.95 * (self.zero_field_tc or 0)
+        return cold and self.symmetric and not self.frustrated
 
     def _strips(self, method: str, chains: int) -> int:
         """Into how many local moves cut the lattice, so that few chains fill a vector."""
@@ -161,7 +168,7 @@ class Ising(LatticeModel):
         memory = 8 * sites + min(1, 3 * vectors) * (
             tables + 512 * sites + links * (32 + 200 * bool(self.disorder))
         )
-        if method == "hybrid" and not self.disorder:
+        if method in ("hybrid", "flooding") and not self.disorder:
             return Cost(seconds * (1.4 + length / 40) + 3e-6, 1 + 1.5 * length**0.4, memory)
         return Cost(seconds, general.tau if self.disorder else 1 + 0.04 * length**2.17, memory)
 

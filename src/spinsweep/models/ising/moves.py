@@ -153,9 +153,11 @@ def _flooding_order(graph: Lattice) -> Array:
 class HybridChains(Interleaved):
     """Metropolis sweeps for the short scales, and every few sweeps a cluster flip for the long."""
 
-    def __init__(self, system: System, states: Array, rng: np.random.Generator) -> None:
+    def __init__(
+        self, system: System, states: Array, rng: np.random.Generator, every: int | None = None
+    ) -> None:
         self._sweeps = LocalChains(system, states, rng, whole=True)
-        super().__init__(self._sweeps, system.sweeps_per_flood)
+        super().__init__(self._sweeps, every or system.sweeps_per_flood)
         self._system, self._rng, self._planes = system, rng, self._sweeps.planes
         order = _flooding_order(system.graph)
         self._bonds, self._signs = system.graph.bonds[order], system.signs_of(order)
@@ -284,6 +286,7 @@ BY_METHOD: dict[str, Callable[[System, Array, np.random.Generator], Chains]] = {
     "metropolis": LocalChains,
     "heat_bath": partial(LocalChains, rules=(heat_bath, heat_bath)),
     "hybrid": HybridChains,
+    "flooding": partial(HybridChains, every=1),  # only as a pilot's witness
     "houdayer": _with_houdayer,
     "swendsen_wang": SwendsenWangChains,
     "wolff": WolffChains,
