@@ -231,7 +231,7 @@ SECTIONS = [
         "The BID of the square Ising model",
         "Ours is the mean of 16 runs of 5,000 equilibrium samples; a published figure is one run, "
         "which scatters four times as much. Near T_c at L = 100, the annealed chains of "
-        "[the paper](papers.md) are up to 15% from equilibrium.",
+        "[the paper](papers.md) are about 15% from equilibrium.",
         SQUARE_BID,
     ),
     ("Hopfield networks", "", HOPFIELD),
