@@ -61,7 +61,7 @@ def _extrapolation(view: View) -> Drawing:
             plot.errorbar(
                 0, limit, error, fmt="s", color=color, markerfacecolor="white", clip_on=False
             )
-            label += ": " * bool(label) + f"limit {with_error(limit, error)}"
+            label += ": " * bool(label) + f"limit {with_error(float(limit), float(error))}"
         plot.errorbar(
             sizes**-0.5, values, errors, fmt="o", markersize=4, color=color, label=label or None
         )
