@@ -93,11 +93,11 @@ class Grid(Generic[Cell]):
                 return "auto"
             if not isinstance(value, Data):
                 return value
-            if value.label is None and key in kind.whole_lists:
-                raise InputError("has too many entries for a config; give the model as a file")
             if value.label is None:
                 raise InputError(
-                    "in a config a list is an axis; give an array as a .npy file or a table"
+                    "has too many entries for a config; give the model as a file"
+                    if key in kind.whole_lists
+                    else "in a config a list is an axis; give an array as a .npy file or a table"
                 )
             files.setdefault(key, {})[value.label] = value
             return value.label

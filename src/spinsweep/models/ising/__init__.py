@@ -139,8 +139,8 @@ class Ising(LatticeModel):
     @property
     def _forms_domains(self) -> bool:
         """Whether a random start breaks into domains, which clusters merge sooner than sweeps."""
-        cold = (self.temperature or math.inf) < 0.95 * (self.zero_field_tc or 0)
-        return cold and self.symmetric and not self.frustrated
+        cold = (self.temperature or math.inf) < 0.95 * (self.critical_temperature or 0)
+        return cold and not self.frustrated
 
     def _strips(self, method: str, chains: int) -> int:
         """Into how many local moves cut the lattice, so that few chains fill a vector."""
