@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -104,6 +105,14 @@ def processes_in(folder, word=""):
         and process.pid != os.getpid()
         and process.info["status"] != psutil.STATUS_ZOMBIE
     ]
+
+
+def listening_in(folder):
+    found = []
+    for process in processes_in(folder):
+        with suppress(psutil.NoSuchProcess):  # a stage may end at any moment
+            found += [c for c in process.net_connections() if c.status == "LISTEN"]
+    return found
 
 
 def peak_memory(program):

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import digest, processes_in, stored_units, study, wait_until
+from helpers import digest, listening_in, processes_in, stored_units, study, wait_until
 
 import spinsweep as ss
 
@@ -58,7 +58,7 @@ def test_bits_depend_on_neither_workers_nor_kills(here, command, write_config):
 
     first = command("spinsweep", "run", name, "--cores", "2", wait=False)
     wait_until(lambda: units.exists() and any(units.iterdir()))
-    ports = [c for p in processes_in(here) for c in p.net_connections() if c.status == "LISTEN"]
+    ports = listening_in(here)
     assert {connection.laddr.ip for connection in ports} == {"127.0.0.1"}
     first.kill()
     first.wait()

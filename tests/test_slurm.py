@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, digest, free_port, processes_in, study, wait_until
+from helpers import ROOT, digest, free_port, listening_in, processes_in, study, wait_until
 
 import spinsweep as ss
 
@@ -62,7 +62,7 @@ def test_a_canceled_worker_changes_no_bit(here, command, write_config):
     wait_until(lambda: len(list(folder.glob("s/.store/checkpoints/*"))) == 2)
     first = jobs("-t", "running")
     assert len(first) == 2
-    listening = [c for p in processes_in(here) for c in p.net_connections() if c.status == "LISTEN"]
+    listening = listening_in(here)
     assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
     ask("scancel", first[0])
     wait_until(lambda: set(jobs()) - set(first))
